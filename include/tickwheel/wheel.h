@@ -1,0 +1,119 @@
+/*
+ * A hierarchical timing wheel: ticks and lists, nothing else.
+ *
+ * The wheel reads no clock, makes no system call, takes no lock and allocates nothing once it
+ * exists. A tick is whatever the caller says it is. One thread at a time may use a wheel.
+ */
+#ifndef TICKWHEEL_WHEEL_H
+#define TICKWHEEL_WHEEL_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* A time that never comes. An entry due then is pending, and does not expire. */
+#define TW_NEVER UINT64_MAX
+
+/* A bound on tw_wheel_size() in every release, for wheels in static memory. */
+#define TW_WHEEL_MAX_SIZE ((size_t)248 * 1024)
+
+typedef struct tw_wheel tw_wheel;
+
+/* Private. */
+typedef struct tw_link {
+    struct tw_link *next;
+    struct tw_link *prev;
+} tw_link;
+
+/*
+ * One timeout, embedded in the caller's own struct. All zero is idle, and the fields are private.
+ * A pending entry belongs to one wheel, and must not be moved, copied or freed.
+ */
+typedef struct tw_entry {
+    tw_link link;
+    uint64_t deadline;
+} tw_entry;
+
+/* Gets an idle entry. It may free that entry, and start, extend, cancel and free any other. */
+typedef void (*tw_expire_fn)(tw_entry *entry, void *context);
+
+/* Makes an empty wheel whose time is `now`. Returns NULL when out of memory. */
+tw_wheel *tw_wheel_new(uint64_t now);
+
+/*
+ * Frees a wheel from tw_wheel_new(); accepts NULL. It touches no entry, so one that was pending
+ * must be zeroed before it is used again.
+ */
+void tw_wheel_free(tw_wheel *wheel);
+
+/* The bytes that tw_wheel_init() needs. */
+size_t tw_wheel_size(void);
+
+/*
+ * Makes an empty wheel inside `memory`, which may have any alignment and must not move.
+ * Returns NULL if `memory` is NULL or `size` is under tw_wheel_size(). There is nothing to free.
+ */
+tw_wheel *tw_wheel_init(void *memory, size_t size, uint64_t now);
+
+/*
+ * Starts an entry, or restarts a pending one, in constant time. A deadline in the past counts as
+ * now. Entries expire by deadline, then in the order in which they were started.
+ */
+void tw_wheel_start(tw_wheel *wheel, tw_entry *entry, uint64_t deadline);
+
+/*
+ * Like tw_wheel_start(), but pushing a distant deadline further back only writes to the entry.
+ * The deadline is kept exactly; only the entry's place among equal deadlines is left open.
+ */
+void tw_wheel_extend(tw_wheel *wheel, tw_entry *entry, uint64_t deadline);
+
+/* Makes an entry idle, even one that is already due. Returns true if it was pending. */
+bool tw_wheel_cancel(tw_wheel *wheel, tw_entry *entry);
+
+/*
+ * Moves time to `now`, at most TW_NEVER - 1 and never backwards, and calls `expire` for each
+ * entry that is due. The cost does not depend on how far time moves. An entry that is started
+ * during the call waits for the next one. Advances do not nest.
+ *
+ * `budget` caps expiries plus internal moves; 0 is no cap. Returns false if the call ended with
+ * work left: call again. An entry that was started already due during the call is not such work.
+ */
+bool tw_wheel_advance(tw_wheel *wheel, uint64_t now, size_t budget, tw_expire_fn expire,
+                      void *context);
+
+/* From a callback: ends the advance after it, as if the budget were spent. */
+void tw_wheel_break(tw_wheel *wheel);
+
+/*
+ * Makes every entry idle and hands it to `each`, which may be NULL, in no particular order.
+ * An entry that `each` starts stays pending.
+ */
+void tw_wheel_clear(tw_wheel *wheel, tw_expire_fn each, void *context);
+
+/*
+ * The tick at which to advance next. It is never after the earliest deadline, is after now unless
+ * work is waiting, and is TW_NEVER when nothing can expire. It may be before the earliest
+ * deadline, so that the wheel can re-file crowded slots a little at a time.
+ */
+uint64_t tw_wheel_next_wake(const tw_wheel *wheel);
+
+/* The highest time given so far. In a callback, that is the time that the advance was given. */
+uint64_t tw_wheel_now(const tw_wheel *wheel);
+
+/* The number of pending entries. */
+size_t tw_wheel_count(const tw_wheel *wheel);
+
+bool tw_entry_pending(const tw_entry *entry);
+
+/* The tick that the entry is due on, or last was. One started in the past is due on `now`. */
+uint64_t tw_entry_deadline(const tw_entry *entry);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

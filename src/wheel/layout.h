@@ -1,0 +1,150 @@
+/*
+ * The shape of a wheel: which list holds which deadline, and when each slot needs attention.
+ *
+ * There are eight levels. A slot of level 0 is one tick wide, and a slot of each level above is as
+ * wide as a lap of 256 slots below. Every level holds two laps: the one that time is in, and the
+ * next. So a slot can drain into the level below during the whole lap before it is due, a little
+ * at a time, where a wheel of one lap has to cascade it all on one tick.
+ */
+#ifndef TICKWHEEL_WHEEL_LAYOUT_H
+#define TICKWHEEL_WHEEL_LAYOUT_H
+
+#include <tickwheel/wheel.h>
+
+enum {
+    LEVELS = 8,
+    LAP_BITS = 8,
+    SLOTS = 2 << LAP_BITS,
+
+    /* A slot of levels 1 and 2 is split into lanes. Draining one list is a chain of cache misses,
+     * each waiting for the last; draining eight side by side lets the misses overlap. */
+    LANE_BITS = 3,
+    LANES = 1 << LANE_BITS,
+    LANED_LEVELS = 2,
+
+    SLOT_LISTS = SLOTS * (LANED_LEVELS * LANES + LEVELS - LANED_LEVELS),
+
+    /* Three more lists belong to no slot. */
+    NEVER_LIST = SLOT_LISTS, /* due at TW_NEVER */
+    DEFERRED_LIST, /* started already due by a callback, and held until the advance ends */
+    CLEARING_LIST, /* waiting to be handed back by tw_wheel_clear() */
+    LISTS,
+
+    WORD_BITS = 64
+};
+
+typedef struct {
+    /* The occupied slot that is due first, and the tick on which it next needs attention.
+     * `wake` is TW_NEVER while the level is empty. */
+    unsigned first_slot;
+    uint64_t wake;
+
+    /* What is left of the batch that `first_slot` is draining, if the budget cut it short. */
+    uint64_t moves_owed;
+
+    uint64_t occupied_slots[SLOTS / WORD_BITS];
+    uint8_t occupied_lanes[SLOTS];
+
+    /* A bound on each slot's entries. A cancel does not know its slot, so it leaves this high. */
+    uint64_t filed[SLOTS];
+} wheel_level;
+
+struct tw_wheel {
+    uint64_t now;
+
+    /* Work before this tick is done, and entries are filed relative to it. It is behind `now`
+     * during an advance, and after one that ran out of budget. */
+    uint64_t cursor;
+
+    uint64_t wake; /* the earliest `wake` of any level */
+    size_t count;
+
+    /* The advance in progress. */
+    bool advancing;
+    uint64_t budget;
+    uint64_t deferred;
+
+    wheel_level levels[LEVELS];
+    tw_link lists[LISTS];
+};
+
+static inline unsigned slot_shift(unsigned level)
+{
+    return level * LAP_BITS;
+}
+
+static inline unsigned lane_bits(unsigned level)
+{
+    return level >= 1 && level <= LANED_LEVELS ? LANE_BITS : 0;
+}
+
+/* Whether `deadline`, which is not before `time`, lies within a level's two laps. */
+static inline bool level_reaches(unsigned level, uint64_t time, uint64_t deadline)
+{
+    const unsigned lap_shift = slot_shift(level + 1);
+
+    return (deadline >> lap_shift) - (time >> lap_shift) <= 1;
+}
+
+static inline unsigned slot_of(unsigned level, uint64_t deadline)
+{
+    return (unsigned)((deadline >> slot_shift(level)) % SLOTS);
+}
+
+/*
+ * Equal deadlines must share a lane, to keep their order. Their low bits would do for that, but
+ * round deadlines would all collide; multiplying by 2^64 / phi mixes every bit into the top ones.
+ */
+static inline unsigned lane_of(unsigned level, uint64_t deadline)
+{
+    if (lane_bits(level) == 0)
+        return 0;
+    return (unsigned)((deadline * UINT64_C(0x9e3779b97f4a7c15)) >> (WORD_BITS - LANE_BITS));
+}
+
+/* Where a level's lists begin in `lists`. */
+static inline unsigned first_list(unsigned level)
+{
+    if (level == 0)
+        return 0;
+
+    const unsigned laned_below = level <= LANED_LEVELS ? level - 1 : LANED_LEVELS;
+
+    return SLOTS * (laned_below * LANES + level - laned_below);
+}
+
+static inline unsigned list_index(unsigned level, unsigned slot, unsigned lane)
+{
+    return first_list(level) + (slot << lane_bits(level)) + lane;
+}
+
+/* The first tick that a slot covers, the next time that it comes round. */
+static inline uint64_t slot_start(unsigned level, unsigned slot, uint64_t cursor)
+{
+    const uint64_t current = cursor >> slot_shift(level);
+    const uint64_t ahead = (slot - current) % SLOTS;
+
+    return (current + ahead) << slot_shift(level);
+}
+
+/*
+ * The tick on which a slot first needs attention. On level 0 that is when it expires. Above, it is
+ * one slot's width before it starts: from then on, the level below reaches all of its deadlines.
+ */
+static inline uint64_t slot_opens(unsigned level, unsigned slot, uint64_t cursor)
+{
+    const uint64_t start = slot_start(level, slot, cursor);
+
+    return level == 0 ? start : start - (UINT64_C(1) << slot_shift(level));
+}
+
+/*
+ * The tick before which an upper slot must have drained: when the first of the slots that it
+ * drains into opens. So entries never skip a level, and never join a slot that is draining.
+ */
+static inline uint64_t slot_closes(unsigned level, unsigned slot, uint64_t cursor)
+{
+    return slot_start(level, slot, cursor) - (UINT64_C(1) << slot_shift(level - 1));
+}
+
+#endif

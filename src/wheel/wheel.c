@@ -1,0 +1,150 @@
+/* Making a wheel, and starting and stopping its entries. */
+#include "slots.h"
+
+#if __STDC_HOSTED__
+#include <stdlib.h>
+#endif
+
+/* The spare bytes let tw_wheel_init() align the wheel inside any buffer. */
+#define WHEEL_SIZE (sizeof(tw_wheel) + _Alignof(tw_wheel) - 1)
+
+_Static_assert(WHEEL_SIZE <= TW_WHEEL_MAX_SIZE, "static wheels would no longer fit");
+_Static_assert(sizeof(tw_entry) <= 24, "entries are embedded by the million");
+_Static_assert(offsetof(tw_entry, link) == 0, "entry_of() casts one to the other");
+
+size_t tw_wheel_size(void)
+{
+    return WHEEL_SIZE;
+}
+
+tw_wheel *tw_wheel_init(void *memory, size_t size, uint64_t now)
+{
+    if (memory == NULL || size < WHEEL_SIZE)
+        return NULL;
+
+    const size_t padding = -(uintptr_t)memory % _Alignof(tw_wheel);
+    tw_wheel *const wheel = (void *)((unsigned char *)memory + padding);
+
+    wheel->now = now < TW_NEVER ? now : TW_NEVER - 1;
+    wheel->cursor = wheel->now;
+    wheel->count = 0;
+    wheel->advancing = false;
+    tw_slot_reset_all(wheel);
+    for (unsigned i = 0; i < LISTS; i++)
+        list_init(&wheel->lists[i]);
+    return wheel;
+}
+
+#if __STDC_HOSTED__
+tw_wheel *tw_wheel_new(uint64_t now)
+{
+    /* What malloc() returns needs no padding, so the wheel is also the pointer to free. */
+    return tw_wheel_init(malloc(WHEEL_SIZE), WHEEL_SIZE, now);
+}
+
+void tw_wheel_free(tw_wheel *wheel)
+{
+    free(wheel);
+}
+#endif
+
+static bool is_pending(const tw_entry *entry)
+{
+    return entry->link.next != NULL;
+}
+
+static tw_link *list_for_start(tw_wheel *wheel, uint64_t deadline)
+{
+    if (deadline == TW_NEVER)
+        return &wheel->lists[NEVER_LIST];
+
+    /* In its slot, this advance would expire it, and a callback could keep that up for ever. */
+    if (deadline == wheel->now && wheel->advancing) {
+        wheel->deferred++;
+        return &wheel->lists[DEFERRED_LIST];
+    }
+    return claim_list(wheel, deadline, 1);
+}
+
+void tw_wheel_start(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
+{
+    if (is_pending(entry))
+        unfile_entry(wheel, entry);
+    else
+        wheel->count++;
+
+    entry->deadline = deadline > wheel->now ? deadline : wheel->now;
+    list_append(list_for_start(wheel, entry->deadline), &entry->link);
+}
+
+/*
+ * An entry above level 0 will be re-filed before it expires, by whatever deadline it has then, so
+ * it can wait where it is. On level 0 it cannot: stale entries would pile up on a single tick.
+ */
+static bool can_extend_in_place(const tw_wheel *wheel, const tw_entry *entry, uint64_t deadline)
+{
+    if (!is_pending(entry) || deadline < entry->deadline || deadline == TW_NEVER)
+        return false;
+    return entry->deadline > wheel->now && !level_reaches(0, wheel->now, entry->deadline);
+}
+
+void tw_wheel_extend(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
+{
+    if (can_extend_in_place(wheel, entry, deadline))
+        entry->deadline = deadline;
+    else
+        tw_wheel_start(wheel, entry, deadline);
+}
+
+bool tw_wheel_cancel(tw_wheel *wheel, tw_entry *entry)
+{
+    if (!is_pending(entry))
+        return false;
+    make_idle(wheel, entry);
+    return true;
+}
+
+void tw_wheel_clear(tw_wheel *wheel, tw_expire_fn each, void *context)
+{
+    tw_link *const clearing = &wheel->lists[CLEARING_LIST];
+
+    /* Gather first, so that an entry which `each` starts again is not handed back twice. */
+    for (unsigned i = 0; i < CLEARING_LIST; i++)
+        list_splice(clearing, &wheel->lists[i]);
+    tw_slot_reset_all(wheel);
+
+    while (!list_empty(clearing)) {
+        tw_entry *const entry = entry_of(clearing->next);
+
+        make_idle(wheel, entry);
+        if (each != NULL)
+            each(entry, context);
+    }
+}
+
+uint64_t tw_wheel_next_wake(const tw_wheel *wheel)
+{
+    if (wheel->advancing && wheel->wake > wheel->now && !list_empty(&wheel->lists[DEFERRED_LIST]))
+        return wheel->now;
+    return wheel->wake;
+}
+
+uint64_t tw_wheel_now(const tw_wheel *wheel)
+{
+    return wheel->now;
+}
+
+size_t tw_wheel_count(const tw_wheel *wheel)
+{
+    return wheel->count;
+}
+
+bool tw_entry_pending(const tw_entry *entry)
+{
+    return is_pending(entry);
+}
+
+uint64_t tw_entry_deadline(const tw_entry *entry)
+{
+    return entry->deadline;
+}
