@@ -1,0 +1,212 @@
+/*
+ * Timers in nanoseconds on a timing wheel, for any event loop.
+ *
+ * Wait until tw_queue_fd() is readable, or for tw_queue_timeout_ms(), then call tw_queue_run().
+ * One thread at a time may use a queue and its timers. Failure is a negative errno, and changes
+ * nothing.
+ */
+#ifndef TICKWHEEL_QUEUE_H
+#define TICKWHEEL_QUEUE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tickwheel/ns.h>
+#include <tickwheel/stats.h>
+#include <tickwheel/wheel.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+typedef struct tw_queue tw_queue;
+typedef struct tw_timer tw_timer;
+
+/*
+ * In its callback a one-shot timer is idle, and a periodic one is already pending for its next
+ * call. The callback may start, cancel and free any timer; it may not run, advance or free `queue`.
+ */
+typedef void (*tw_timer_fn)(tw_queue *queue, tw_timer *timer);
+
+typedef enum tw_clock {
+    TW_CLOCK_MONOTONIC, /* stands still while the machine is suspended */
+    TW_CLOCK_BOOTTIME,  /* counts suspend; prompt after a resume only through tw_queue_fd() */
+    TW_CLOCK_MANUAL     /* starts at 0, and moves only when told to */
+} tw_clock;
+
+/* What a periodic timer does after a stall: a call so late that the following one is due too. */
+typedef enum tw_missed {
+    TW_MISSED_SKIP,  /* call once, and stay on the grid */
+    TW_MISSED_BURST, /* make up every call, one per pass */
+    TW_MISSED_DELAY  /* call once, and count the next period from now */
+} tw_missed;
+
+/* Zero in any field means its default. */
+typedef struct tw_queue_options {
+    tw_ns tick; /* deadlines round up to this: 1 us to 1 h, by default 1 ms */
+    size_t
+        budget; /* callbacks plus internal moves per pass: by default 1024, SIZE_MAX for no cap */
+    tw_clock clock;
+    void *data;           /* for tw_queue_data() */
+    uint64_t reserved[4]; /* must be zero */
+} tw_queue_options;
+
+/*
+ * One timer, embedded in the caller's own struct and set up by tw_timer_init(). A pending timer
+ * belongs to one queue, and must not be moved, copied, freed or set up again.
+ */
+struct tw_timer {
+    void *data; /* the caller's; every other field is private */
+    tw_entry entry;
+    tw_timer_fn callback;
+    tw_ns deadline;
+    tw_ns period;
+    uint32_t missed;
+    uint8_t slack_digits;
+    uint8_t slack_shift;
+    uint8_t missed_policy;
+    bool background;
+};
+
+/* Queues */
+
+/* Makes a queue; `options` may be NULL. Returns 0, -EINVAL for a bad option, or -ENOMEM. */
+int tw_queue_new(tw_queue **queue, const tw_queue_options *options);
+
+/* Frees a queue; accepts NULL. Pending timers become idle, so they must still exist. */
+void tw_queue_free(tw_queue *queue);
+
+/* Makes every timer idle and hands it to `each`, which may be NULL, or may free it. */
+void tw_queue_clear(tw_queue *queue, tw_timer_fn each);
+
+/*
+ * A descriptor that is readable when there is work, for level or edge triggering. It may be early
+ * and is never late. The queue makes it on first use and owns it: do not read or close it.
+ * Returns -EINVAL on the manual clock, or the error of timerfd_create().
+ */
+int tw_queue_fd(tw_queue *queue);
+
+/* How long poll() or epoll_wait() may sleep: rounded up, at most INT_MAX, and -1 for no limit. */
+int tw_queue_timeout_ms(tw_queue *queue);
+
+/* The same as a time on the queue's clock, or TW_NEVER. It is in the past while work is waiting. */
+tw_ns tw_queue_next_wake(tw_queue *queue);
+
+/*
+ * Makes one pass: calls the timers that are due, within the budget, and re-arms the descriptor.
+ * Returns the number of callbacks, which may be 0. Call it after a batch of I/O events, not inside
+ * one: a timeout may free what a later event points to.
+ */
+size_t tw_queue_run(tw_queue *queue);
+
+/* From a callback: ends the pass after it. What is left stays due for the next pass. */
+void tw_queue_break(tw_queue *queue);
+
+/* From a callback: the unrounded deadline that it was called for. TW_NEVER at any other time. */
+tw_ns tw_queue_due(const tw_queue *queue);
+
+/*
+ * Moves the manual clock, and runs every timer on the way at its time. A timer that a callback
+ * starts with no delay fires on the next tick, so re-arming cannot hang the call.
+ * Returns 0, or -EINVAL on a real clock.
+ */
+int tw_queue_advance(tw_queue *queue, tw_ns by);
+
+/* Moves the manual clock and runs nothing, as in a stall. Returns 0, or -EINVAL on a real clock. */
+int tw_queue_jump(tw_queue *queue, tw_ns by);
+
+/*
+ * For adapters: reports whether any timer that is not background is pending, at once if one is,
+ * and then on each change. `on_alive` may not change the queue. NULL removes the watcher.
+ * Returns 0, or -EBUSY if there is a watcher already.
+ */
+int tw_queue_watch(tw_queue *queue, void (*on_alive)(bool alive, void *context), void *context);
+
+/* Reads the queue's clock afresh. */
+tw_ns tw_queue_now(tw_queue *queue);
+
+/* The `data` of the queue's options. */
+void *tw_queue_data(const tw_queue *queue);
+
+/* The number of pending timers, background ones included. */
+size_t tw_queue_count(const tw_queue *queue);
+
+void tw_queue_stats(const tw_queue *queue, tw_stats *stats);
+
+/* Timers. Every call takes constant time and cannot fail. */
+
+/* Sets up an idle timer: one-shot, TW_MISSED_SKIP, no slack, not background. */
+void tw_timer_init(tw_timer *timer, tw_timer_fn callback, void *data);
+
+/*
+ * Starts a timer, or restarts a pending one. The delay counts from a fresh clock read and rounds
+ * up to the tick; a delay of 0 fires on the next pass. With a period other than 0, the n-th call
+ * is due exactly n periods after the first.
+ */
+void tw_timer_start(tw_queue *queue, tw_timer *timer, tw_ns delay, tw_ns period);
+
+/* The same with a time on the queue's clock. It reads no clock, for hot paths. */
+void tw_timer_start_at(tw_queue *queue, tw_timer *timer, tw_ns deadline, tw_ns period);
+
+/*
+ * Refreshes an idle timeout: like tw_timer_start(), but it keeps the period, and is cheaper when
+ * the deadline moves later. The timer's place among those of the same tick is left open.
+ */
+void tw_timer_extend(tw_queue *queue, tw_timer *timer, tw_ns delay);
+void tw_timer_extend_at(tw_queue *queue, tw_timer *timer, tw_ns deadline);
+
+/*
+ * Holds a pending timer's next call back until the time `not_before`. Its deadline, and so the
+ * grid of a periodic timer, stay as they are: the call is simply late.
+ */
+void tw_timer_postpone(tw_queue *queue, tw_timer *timer, tw_ns not_before);
+
+/*
+ * Stops a timer. Returns true if it was pending; if it was idle, the queue is not touched.
+ *
+ * The callback will not be called again, even if the timer was already due, so the timer may be
+ * freed at once, also from inside its own callback.
+ */
+bool tw_timer_cancel(tw_queue *queue, tw_timer *timer);
+
+bool tw_timer_pending(const tw_timer *timer);
+
+/* When the next call is due, unrounded. TW_NEVER when idle. */
+tw_ns tw_timer_deadline(const tw_timer *timer);
+
+/* The time until then, unrounded. 0 when due, TW_NEVER when idle or due at TW_NEVER. */
+tw_ns tw_timer_remaining(tw_queue *queue, const tw_timer *timer);
+
+tw_ns tw_timer_period(const tw_timer *timer);
+
+/* Changes the period. The call already planned stays; with 0, it is the last. */
+void tw_timer_set_period(tw_timer *timer, tw_ns period);
+
+void tw_timer_set_callback(tw_timer *timer, tw_timer_fn callback);
+
+void tw_timer_set_missed_policy(tw_timer *timer, tw_missed policy);
+
+/* In a callback: the periods skipped just before this call. It saturates at UINT32_MAX. */
+uint64_t tw_timer_missed(const tw_timer *timer);
+
+/*
+ * Lets calls planned from now on be up to `slack` late, so that nearby timers share a wake-up.
+ * A periodic timer uses less than one period of it.
+ */
+void tw_timer_set_slack(tw_timer *timer, tw_ns slack);
+
+/* A background timer fires like any other, but does not keep a loop alive. */
+void tw_timer_set_background(tw_queue *queue, tw_timer *timer, bool background);
+
+/* sizeof(tw_timer), for bindings in other languages. */
+size_t tw_timer_size(void);
+
+/* The library's version, such as "0.1.0". */
+const char *tw_version(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

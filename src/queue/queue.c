@@ -1,0 +1,124 @@
+/* Making, emptying and inspecting a queue. */
+#include "internal.h"
+
+#include <assert.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define MIN_TICK TW_US(1)
+#define MAX_TICK TW_SEC(3600)
+#define DEFAULT_TICK TW_MS(1)
+#define DEFAULT_BUDGET 1024
+
+static bool options_valid(const tw_queue_options *options)
+{
+    for (size_t i = 0; i < sizeof options->reserved / sizeof options->reserved[0]; i++) {
+        if (options->reserved[i] != 0)
+            return false;
+    }
+    if (options->tick != 0 && (options->tick < MIN_TICK || options->tick > MAX_TICK))
+        return false;
+    return (unsigned)options->clock <= TW_CLOCK_MANUAL;
+}
+
+int tw_queue_new(tw_queue **queue, const tw_queue_options *options)
+{
+    static const tw_queue_options defaults = {0};
+
+    if (options == NULL)
+        options = &defaults;
+    if (queue == NULL || !options_valid(options))
+        return -EINVAL;
+
+    tw_queue *const made = calloc(1, sizeof *made);
+
+    if (made == NULL)
+        return -ENOMEM;
+
+    made->tick = options->tick != 0 ? options->tick : DEFAULT_TICK;
+    made->budget = options->budget != 0 ? options->budget : DEFAULT_BUDGET;
+    made->clock = options->clock;
+    made->data = options->data;
+    made->fd = -1;
+    made->armed_tick = TW_NEVER;
+    made->due = TW_NEVER;
+    made->wheel = tw_wheel_new(tick_containing(made, tw_queue_now(made)));
+    if (made->wheel == NULL) {
+        free(made);
+        return -ENOMEM;
+    }
+    *queue = made;
+    return 0;
+}
+
+void tw_queue_free(tw_queue *queue)
+{
+    if (queue == NULL)
+        return;
+    assert(!queue->running && "a callback may not free its queue");
+
+    tw_wheel_clear(queue->wheel, NULL, NULL);
+    tw_wheel_free(queue->wheel);
+
+    /* Close without disarming: after a fork, the other process shares this timerfd. */
+    if (queue->fd >= 0)
+        close(queue->fd);
+    free(queue);
+}
+
+typedef struct {
+    tw_queue *queue;
+    tw_timer_fn each;
+} clear_request;
+
+static void hand_back(tw_entry *entry, void *context)
+{
+    const clear_request *const request = context;
+    tw_timer *const timer = timer_of(entry);
+
+    request->queue->stats.cancelled++;
+    count_idle(request->queue, timer);
+    if (request->each != NULL)
+        request->each(request->queue, timer);
+}
+
+void tw_queue_clear(tw_queue *queue, tw_timer_fn each)
+{
+    clear_request request = {.queue = queue, .each = each};
+
+    tw_wheel_clear(queue->wheel, hand_back, &request);
+}
+
+int tw_queue_watch(tw_queue *queue, void (*on_alive)(bool alive, void *context), void *context)
+{
+    if (on_alive != NULL && queue->on_alive != NULL)
+        return -EBUSY;
+
+    queue->on_alive = on_alive;
+    queue->on_alive_context = context;
+    if (queue->foreground > 0)
+        report_alive(queue, true);
+    return 0;
+}
+
+void *tw_queue_data(const tw_queue *queue)
+{
+    return queue->data;
+}
+
+size_t tw_queue_count(const tw_queue *queue)
+{
+    return tw_wheel_count(queue->wheel);
+}
+
+void tw_queue_stats(const tw_queue *queue, tw_stats *stats)
+{
+    *stats = queue->stats;
+    stats->pending = tw_queue_count(queue);
+}
+
+const char *tw_version(void)
+{
+    return TW_VERSION_STRING;
+}

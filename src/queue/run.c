@@ -1,0 +1,114 @@
+/* Passes: calling the timers that are due, on a real clock or by moving the manual one. */
+#include "internal.h"
+
+#include <assert.h>
+#include <errno.h>
+
+static void fire(tw_entry *entry, void *context)
+{
+    tw_queue *const queue = context;
+    tw_timer *const timer = timer_of(entry);
+
+    assert(timer->deadline <= queue->now);
+    queue->due = timer->deadline;
+    queue->stats.fired++;
+    tw_stats_record(&queue->stats, queue->now - timer->deadline);
+
+    /* All is settled before the callback, which may free the timer. */
+    timer->missed = 0;
+    if (timer->period != 0)
+        tw_timer_plan_next_period(queue, timer);
+    else
+        count_idle(queue, timer);
+    timer->callback(queue, timer);
+}
+
+/*
+ * Arming again clears an expired descriptor, as a read would, and gives an edge-triggered poll a
+ * new event if work is left. A descriptor that is merely early is left alone: it costs one idle
+ * pass, where following each cancel and extend would cost a system call on every pass.
+ */
+static void rearm(tw_queue *queue, uint64_t now_tick)
+{
+    const uint64_t wake = tw_wheel_next_wake(queue->wheel);
+
+    if (queue->armed_tick <= now_tick || wake < queue->armed_tick)
+        tw_queue_arm(queue, wake);
+}
+
+static void note_pass_length(tw_queue *queue, tw_ns began)
+{
+    const tw_ns length = tw_queue_now(queue) - began;
+
+    if (length > queue->stats.slowest_pass)
+        queue->stats.slowest_pass = length;
+}
+
+size_t tw_queue_run(tw_queue *queue)
+{
+    assert(!queue->running && "a callback may not run its queue");
+
+    const tw_ns began = tw_queue_now(queue);
+    const uint64_t now_tick = tick_containing(queue, began);
+    const bool has_work = tw_wheel_next_wake(queue->wheel) <= now_tick;
+    const uint64_t fired_before = queue->stats.fired;
+
+    queue->stats.wakeups++;
+    queue->running = true;
+    tw_wheel_advance(queue->wheel, now_tick, queue->budget, fire, queue);
+    queue->running = false;
+    queue->due = TW_NEVER;
+
+    if (has_work)
+        note_pass_length(queue, began);
+    if (queue->fd >= 0)
+        rearm(queue, now_tick);
+    return (size_t)(queue->stats.fired - fired_before);
+}
+
+void tw_queue_break(tw_queue *queue)
+{
+    tw_wheel_break(queue->wheel);
+}
+
+tw_ns tw_queue_due(const tw_queue *queue)
+{
+    return queue->due;
+}
+
+int tw_queue_jump(tw_queue *queue, tw_ns by)
+{
+    if (queue->clock != TW_CLOCK_MANUAL)
+        return -EINVAL;
+    queue->now = tw_ns_add(queue->now, by);
+    return 0;
+}
+
+/* A callback may have jumped the clock past `time` already. */
+static void move_clock_to(tw_queue *queue, tw_ns time)
+{
+    if (time > queue->now)
+        queue->now = time;
+}
+
+int tw_queue_advance(tw_queue *queue, tw_ns by)
+{
+    assert(!queue->running && "a callback may not advance its queue");
+    if (queue->clock != TW_CLOCK_MANUAL)
+        return -EINVAL;
+
+    const tw_ns target = tw_ns_add(queue->now, by);
+
+    queue->advancing = true;
+    for (;;) {
+        const tw_ns wake = tw_queue_next_wake(queue);
+
+        if (wake > target || wake == TW_NEVER)
+            break;
+        move_clock_to(queue, wake);
+        tw_queue_run(queue);
+    }
+    queue->advancing = false;
+    move_clock_to(queue, target);
+    return 0;
+}

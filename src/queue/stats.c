@@ -1,0 +1,85 @@
+/*
+ * The lateness histogram. Like a floating-point number, a bucket is a power of two and the three
+ * bits that follow the leading one. Values under 16 have a bucket each.
+ */
+#include <tickwheel/stats.h>
+
+enum { STEP_BITS = 3, STEPS = 1 << STEP_BITS };
+
+_Static_assert(TW_LATENESS_BUCKETS == (64 - STEP_BITS + 1) * STEPS, "every tw_ns needs a bucket");
+
+static tw_ns larger(tw_ns a, tw_ns b)
+{
+    return a > b ? a : b;
+}
+
+static size_t bucket_of(tw_ns lateness)
+{
+    /* Setting one bit gives small values a shift of 0, and keeps the count of zeros defined. */
+    const unsigned leading_bit = 63 - (unsigned)__builtin_clzll(lateness | STEPS);
+    const unsigned shift = leading_bit - STEP_BITS;
+
+    return (size_t)shift * STEPS + (size_t)(lateness >> shift);
+}
+
+tw_ns tw_stats_bucket_limit(size_t bucket)
+{
+    if (bucket < STEPS)
+        return bucket;
+    if (bucket >= TW_LATENESS_BUCKETS - 1)
+        return TW_NEVER;
+
+    const size_t shift = bucket / STEPS - 1;
+    const tw_ns leading_bits = STEPS + bucket % STEPS;
+
+    return ((leading_bits + 1) << shift) - 1;
+}
+
+void tw_stats_record(tw_stats *stats, tw_ns lateness)
+{
+    stats->lateness_buckets[bucket_of(lateness)]++;
+    stats->lateness_sum = tw_ns_add(stats->lateness_sum, lateness);
+    stats->lateness_max = larger(stats->lateness_max, lateness);
+}
+
+tw_ns tw_stats_lateness(const tw_stats *stats, double quantile)
+{
+    uint64_t total = 0;
+    uint64_t seen = 0;
+
+    for (size_t i = 0; i < TW_LATENESS_BUCKETS; i++)
+        total += stats->lateness_buckets[i];
+
+    for (size_t i = 0; i < TW_LATENESS_BUCKETS; i++) {
+        seen += stats->lateness_buckets[i];
+        if (seen == 0)
+            continue;
+
+        /* Compare shares, not ranks: 7 / 100 equals 0.07, but 0.07 * 100 is more than 7. */
+        const double share = (double)seen / (double)total;
+
+        if (share >= quantile) {
+            const tw_ns limit = tw_stats_bucket_limit(i);
+
+            return limit < stats->lateness_max ? limit : stats->lateness_max;
+        }
+    }
+    return stats->lateness_max;
+}
+
+void tw_stats_merge(tw_stats *into, const tw_stats *from)
+{
+    into->started += from->started;
+    into->moved += from->moved;
+    into->fired += from->fired;
+    into->cancelled += from->cancelled;
+    into->missed = tw_ns_add(into->missed, from->missed);
+    into->refused += from->refused;
+    into->pending += from->pending;
+    into->wakeups += from->wakeups;
+    into->slowest_pass = larger(into->slowest_pass, from->slowest_pass);
+    into->lateness_sum = tw_ns_add(into->lateness_sum, from->lateness_sum);
+    into->lateness_max = larger(into->lateness_max, from->lateness_max);
+    for (size_t i = 0; i < TW_LATENESS_BUCKETS; i++)
+        into->lateness_buckets[i] += from->lateness_buckets[i];
+}
