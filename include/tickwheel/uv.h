@@ -1,0 +1,44 @@
+/*
+ * Runs a queue inside your own libuv loop. Make these calls on the loop's thread.
+ *
+ * A fixed number of handles serves all the queue's timers, which run after that iteration's I/O.
+ * The loop stays alive exactly while a timer that is not background is pending.
+ */
+#ifndef TICKWHEEL_UV_H
+#define TICKWHEEL_UV_H
+
+#include <stdbool.h>
+
+#include <tickwheel/queue.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Only declared, because <uv.h> is not plain C11. */
+struct uv_handle_s;
+struct uv_loop_s;
+
+typedef struct tw_uv tw_uv;
+
+/*
+ * Attaches a queue to a loop. Returns 0, -EBUSY if the queue is attached or watched already,
+ * -EINVAL on the manual clock, -ENOMEM, or the error of tw_queue_fd().
+ */
+int tw_uv_attach(tw_uv **adapter, struct uv_loop_s *loop, tw_queue *queue);
+
+/*
+ * Detaches the queue, whose timers stay pending; accepts NULL. Always call it before
+ * tw_queue_free() and uv_loop_close(), and let uv_run() finish closing the handles.
+ * A uv_walk() that calls uv_close(handle, NULL) on every open handle is safe before or after.
+ */
+void tw_uv_detach(tw_uv *adapter);
+
+/* True for the handles of an adapter or a manager, which a walker must not free. */
+bool tw_uv_owns(const struct uv_handle_s *handle);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

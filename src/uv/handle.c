@@ -1,0 +1,16 @@
+#include "handle.h"
+
+#include <tickwheel/uv.h>
+
+/* Only its address matters. A stranger's `data` may be anything, so it is compared, never read. */
+static const char mark;
+
+void tw_uv_mark(uv_handle_t *handle)
+{
+    handle->data = (void *)(uintptr_t)&mark;
+}
+
+bool tw_uv_owns(const uv_handle_t *handle)
+{
+    return handle->data == &mark;
+}

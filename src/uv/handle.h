@@ -1,0 +1,16 @@
+/* The mark by which tw_uv_owns() knows a handle of this library. */
+#ifndef TICKWHEEL_UV_HANDLE_H
+#define TICKWHEEL_UV_HANDLE_H
+
+#include <stddef.h>
+
+#include <uv.h>
+
+/* The struct that has `*pointer` as its `member`. A marked handle has no `data` to say so. */
+#define container_of(pointer, type, member) \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* Marks a handle as ours, by its `data` field. */
+void tw_uv_mark(uv_handle_t *handle);
+
+#endif
