@@ -1,0 +1,178 @@
+/*
+ * Timers for any thread, called on worker threads that each run a libuv loop.
+ *
+ * Every call but tw_manager_free() is safe from any thread, and from callbacks. On one of the
+ * manager's workers, a call that would have to wait returns -EDEADLK instead. Other failures are
+ * negative errnos too, and change nothing.
+ */
+#ifndef TICKWHEEL_MANAGER_H
+#define TICKWHEEL_MANAGER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include <tickwheel/queue.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Only declared, because <uv.h> is not plain C11. */
+struct uv_loop_s;
+
+#define TW_MAX_WORKERS 256
+
+typedef struct tw_manager tw_manager;
+
+/* Names one timer of one manager. It is never 0, and a stale id never names another timer. */
+typedef uint64_t tw_id;
+
+/* Why a callback is being called. It is valid until the callback returns. */
+typedef struct tw_event {
+    tw_id id;
+    int status;      /* 0 for an expiry. Any other (-ECANCELED at shutdown) is the last call */
+    tw_ns deadline;  /* when this call was due, unrounded */
+    uint64_t missed; /* periods skipped just before this call */
+    unsigned worker;
+    struct uv_loop_s *loop; /* the worker's, for starting I/O or uv_queue_work() */
+    tw_manager *manager;
+} tw_event;
+
+/* A callback returns a mask of these. */
+enum {
+    TW_TASK_CONTINUE = 0,
+    TW_TASK_DONE = 1, /* end the timer, even if it is periodic or was just reset */
+    TW_TASK_SLOW = 2  /* this may have taken over 1 ms: serve I/O and re-read the clock next */
+};
+
+typedef unsigned (*tw_task_fn)(const tw_event *event, void *data);
+
+enum {
+    TW_FLAG_ABSOLUTE = 1,  /* `delay` is a time on the manager's clock */
+    TW_FLAG_BACKGROUND = 2 /* a shutdown does not wait for this timer */
+};
+
+/* A timer to start. Only `fn` is required. */
+typedef struct tw_task {
+    tw_ns delay;
+    tw_ns period; /* 0 for a one-shot timer */
+    tw_task_fn fn;
+    void *data;
+
+    /* Runs exactly once if the timer is accepted: on its worker, after its last callback. */
+    void (*release)(void *data);
+
+    /* Timers with the same key share a worker, so they never overlap. With 0, round-robin. */
+    uint64_t key;
+    tw_missed missed;
+    unsigned flags;
+    uint64_t reserved[2]; /* must be zero */
+} tw_task;
+
+typedef void (*tw_worker_fn)(unsigned worker, struct uv_loop_s *loop, void *data);
+
+/* Zero in any field means its default. */
+typedef struct tw_manager_options {
+    unsigned workers; /* up to TW_MAX_WORKERS, by default 1 */
+    tw_ns tick;       /* 1 us to 1 h, by default 1 ms */
+    tw_clock clock;
+    size_t max_pending;           /* timers at once over all workers; by default no limit */
+    tw_worker_fn on_worker_start; /* on each worker, before its first callback */
+    tw_worker_fn on_worker_stop;  /* on each worker, after its last release */
+    void *data;                   /* for those two */
+    uint64_t reserved[4];         /* must be zero */
+} tw_manager_options;
+
+/*
+ * From the mildest to the harshest. In every mode, the background timers that it spares get
+ * -ECANCELED once no other timer is left.
+ */
+typedef enum tw_shutdown {
+    /* Timers fire as planned, and their callbacks may start more. */
+    TW_SHUTDOWN_JOIN,
+    /* Periodic timers that have begun go on until they stop. All others get -ECANCELED. */
+    TW_SHUTDOWN_STOP,
+    /* All get -ECANCELED. Your handles on the workers' loops are closed, not waited for. */
+    TW_SHUTDOWN_ABORT
+} tw_shutdown;
+
+enum {
+    TW_CANCEL_OK = 0,     /* no callback is running, and none will */
+    TW_CANCEL_RUNNING = 1 /* the callback that is running is the last */
+};
+
+/*
+ * Makes a manager, and returns when all its workers are ready; `options` may be NULL. Workers
+ * block all asynchronous signals. `*manager` is set before the first hook runs.
+ * Returns 0, -EINVAL for a bad option, or why a worker could not start; then no hook has run.
+ */
+int tw_manager_new(tw_manager **manager, const tw_manager_options *options);
+
+/*
+ * Starts a timer. `id` may be NULL, and is stored before the callback can run.
+ * Returns 0, -EINVAL, -ENOMEM, -EAGAIN at `max_pending`, or -ESHUTDOWN. A refusal calls nothing.
+ */
+int tw_manager_schedule(tw_manager *manager, tw_ns delay, tw_ns period, tw_task_fn fn, void *data,
+                        tw_id *id);
+
+/*
+ * Starts all of `count` timers, or none, with the errors of tw_manager_schedule(). Their delays
+ * count from one clock read. `ids` may be NULL; each id is stored before its own callback can run.
+ */
+int tw_manager_submit(tw_manager *manager, const tw_task *tasks, size_t count, tw_id *ids);
+
+/*
+ * Moves the next call to `delay` from now. While the callback runs, that arms one more call,
+ * unless the callback returns TW_TASK_DONE.
+ * Returns 0, -ENOENT if the timer has ended or was cancelled, or -ESHUTDOWN if shutdown is ending
+ * it.
+ */
+int tw_manager_reset(tw_manager *manager, tw_id id, tw_ns delay);
+
+/*
+ * Ends a timer for good, and frees its `max_pending` place at once. It never waits; `release`
+ * follows promptly. Returns TW_CANCEL_OK, TW_CANCEL_RUNNING, or -ENOENT if the timer has ended.
+ */
+int tw_manager_cancel(tw_manager *manager, tw_id id);
+
+/*
+ * Answers the same, but only once a running callback has returned. It does not wait for `release`.
+ * The timer is cancelled even if the answer is -EDEADLK.
+ */
+int tw_manager_cancel_wait(tw_manager *manager, tw_id id);
+
+/* Stores the time until the next call: 0 when due, or during the last. Returns 0 or -ENOENT. */
+int tw_manager_remaining(tw_manager *manager, tw_id id, tw_ns *remaining);
+
+/*
+ * Moves the manual clock, and returns when all that was due has run, releases included. Workers
+ * pass each deadline together, and timers on this clock fire at no other time. A timer that a
+ * callback starts with no delay fires on the next tick.
+ * Returns 0, -EINVAL on a real clock, or -EDEADLK.
+ */
+int tw_manager_advance(tw_manager *manager, tw_ns by);
+
+/* Reads the manager's clock afresh. */
+tw_ns tw_manager_now(tw_manager *manager);
+
+/* The workers' stats, merged. */
+void tw_manager_stats(tw_manager *manager, tw_stats *stats);
+
+/*
+ * Begins to shut down, and waits up to `timeout` of real time for the workers to end. A timeout of
+ * 0 only begins it, and TW_NEVER waits for ever. A later call may pick a harsher mode.
+ * Returns 0, -EINVAL, -ETIMEDOUT or -EDEADLK; after the last two the shutdown goes on.
+ */
+int tw_manager_shutdown(tw_manager *manager, tw_shutdown mode, tw_ns timeout);
+
+/*
+ * Frees a manager, after TW_SHUTDOWN_ABORT if it is still running; accepts NULL. Do not call it on
+ * a worker, or while a thread other than a worker may still use the manager.
+ */
+void tw_manager_free(tw_manager *manager);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,32 @@
+pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+
+add_library(test_support INTERFACE)
+target_include_directories(test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
+target_compile_options(test_support INTERFACE -Wall -Wextra -Wno-unused-parameter)
+target_link_libraries(test_support INTERFACE PkgConfig::CMOCKA Threads::Threads)
+
+# tickwheel_test(<name> SOURCES <file>... LIBRARIES <target>...)
+#
+# Makes a cmocka program into the test "<folder>.<name>" and the target "test_<folder>_<name>".
+# The time limit turns a hang into a failure.
+function(tickwheel_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LIBRARIES")
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME folder)
+  set(target test_${folder}_${name})
+  add_executable(${target} ${arg_SOURCES})
+  target_link_libraries(${target} PRIVATE test_support ${arg_LIBRARIES})
+  add_test(NAME ${folder}.${name} COMMAND ${target})
+  set_tests_properties(${folder}.${name} PROPERTIES TIMEOUT 120)
+endfunction()
+
+add_subdirectory(wheel)
+add_subdirectory(queue)
+
+if(LIBUV_FOUND)
+  add_subdirectory(uv)
+  add_subdirectory(manager)
+  add_subdirectory(faults)
+  add_subdirectory(cli)
+  add_subdirectory(serve)
+  add_subdirectory(cpp)
+endif()
