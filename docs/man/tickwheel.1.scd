@@ -1,0 +1,133 @@
+tickwheel(1)
+
+# NAME
+
+tickwheel - measure timers on this machine, or serve echo with idle timeouts
+
+# SYNOPSIS
+
+*tickwheel load* [_flag_...]++
+*tickwheel serve* [_flag_...]++
+*tickwheel* [_command_] *--help*++
+*tickwheel --version*
+
+# DESCRIPTION
+
+A flag's value follows a space or an equals sign. Results go to standard output,
+progress and errors to standard error.
+
+# LOAD
+
+*tickwheel load* starts timers on the real clock, waits for them, and checks
+each one against clock reads of its own. It reports what they cost and how late
+they were; on a terminal, with a progress bar and a histogram. Ctrl-C ends the
+run and reports the part that ran.
+
+*--timers* _count_
+	How many to start, up to 100M. A number that cannot fit in memory is
+	refused before any starts. The default is 1M.
+
+*--delay* _range_
+	Each delay is drawn evenly from this range. The default is 1s..3s.
+
+*--seed* _count_
+	Seeds the draw, so that a run can be repeated.
+
+*--period* _duration_, *--calls* _count_
+	Make the timers periodic. Each stops itself after that many calls. By
+	default a timer is called once.
+
+*--cancel* _share_
+	Cancel this share of the timers as soon as the last has started. The
+	default is 0.
+
+*--workers* _count_
+	Threads that call timers. The default is 1.
+
+*--threads* _count_
+	Threads that start timers. The default is 1.
+
+*--tick* _duration_
+	Deadlines round up to this. The default is 1ms.
+
+*--json*
+	Print one object in place of the report. Its keys are *started*, *fired*
+	(calls), *cancelled*, *early*, *lost*, *lateness_ns* (with *p50*, *p99*,
+	*p999* and *max*), *start_ns* (for one start), *cpu_ns_per_timer* and
+	*peak_rss_bytes*.
+
+# SERVE
+
+*tickwheel serve* is a TCP echo server that closes quiet connections. Use it to
+see how a client takes being dropped. Its first line of output is
+"listening on _host_:_port_". On SIGINT or SIGTERM it closes everything, prints
+its totals and exits with 0.
+
+Bytes come back in order, even after the client has shut down its sending side.
+While a client does not read, the server does not read from it. When descriptors
+run out, new connections wait until some are free.
+
+*--listen* _address_
+	The default is 127.0.0.1:7000. A port that is in use is an error.
+
+*--idle* _duration_
+	Close a connection when no byte has moved either way for this long. The
+	default is 10s.
+
+*--lifetime* _duration_
+	Close a connection at this age, busy or not. By default there is no limit.
+
+*--workers* _count_
+	Threads, each with a listener and a timer queue. The default is 1.
+
+*--max-connections* _count_
+	Further clients wait in the backlog. The default is as many as the limit
+	on descriptors allows.
+
+# VALUES
+
+_duration_
+	A number and a unit: 100us, 250ms, 1.5s, 2m, 1h30m. Only 0 needs no unit.
+
+_range_
+	Two durations, the shorter first, as in 1s..3s; or just one.
+
+_count_
+	A whole number: 1000000, 1_000_000, 1e6, 10k, 1M.
+
+_share_
+	From 0 to 1, or a percentage: 0.3, 30%.
+
+_address_
+	A host and a port: 127.0.0.1:7000, [::1]:7000, localhost:7000. Port 0
+	picks a free one.
+
+# EXIT STATUS
+
+*0*
+	Success.
+
+*1*
+	The run failed. For *load* that includes a timer that was early, lost or
+	called too often.
+
+*2*
+	A wrong command, flag or value.
+
+# EXAMPLES
+
+Request deadlines, of which nine in ten are never reached:
+
+```
+tickwheel load --timers 100k --delay 2s --cancel 90%
+```
+
+Drop clients after half a second of silence, on any free port:
+
+```
+tickwheel serve --listen 127.0.0.1:0 --idle 500ms
+```
+
+# SEE ALSO
+
+*tickwheel*(7)
