@@ -1,0 +1,30 @@
+# In the build folder, `cpack -G DEB` makes a Debian package, and
+# `cpack --config CPackSourceConfig.cmake` a source archive.
+set(CPACK_VERBATIM_VARIABLES ON)
+set(CPACK_GENERATOR DEB)
+set(CPACK_STRIP_FILES ON)
+set(CPACK_PACKAGE_CONTACT "The tickwheel developers")
+string(CONCAT CPACK_PACKAGE_DESCRIPTION
+  "A timing wheel, a timer queue for any event loop, a libuv adapter and a\n"
+  "threaded timer manager, with their headers and the tickwheel program.")
+
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_SECTION libs)
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+if(LIBUV_FOUND)
+  # Only for compiling against tickwheel-uv.
+  set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libuv1-dev (>= 1.44), pkgconf")
+endif()
+
+set(CPACK_SOURCE_GENERATOR TGZ)
+set(CPACK_SOURCE_PACKAGE_FILE_NAME tickwheel-${PROJECT_VERSION})
+
+# CPack matches these patterns against whole paths, so the folders' own names are escaped.
+set(build_folders ${PROJECT_SOURCE_DIR}/build ${PROJECT_BINARY_DIR})
+list(TRANSFORM build_folders REPLACE "[][+.*?^$()|]" "\\\\\\0")
+list(JOIN build_folders "|" build_folders)
+set(CPACK_SOURCE_IGNORE_FILES "^(${build_folders})(/|$)" "/\\.git(/|$)")
+
+include(CPack)
