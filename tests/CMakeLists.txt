@@ -1,4 +1,12 @@
-pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+option(TICKWHEEL_FUZZ "Add the libFuzzer targets, which need clang" OFF)
+
+if(PKG_CONFIG_FOUND)
+  pkg_check_modules(CMOCKA QUIET IMPORTED_TARGET cmocka)
+endif()
+if(NOT CMOCKA_FOUND)
+  message(FATAL_ERROR "The tests need cmocka and pkg-config (Debian: libcmocka-dev pkgconf). "
+                      "Install them, or configure with -DBUILD_TESTING=OFF to build without tests.")
+endif()
 
 add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -22,7 +30,12 @@ endfunction()
 add_subdirectory(wheel)
 add_subdirectory(queue)
 
+if(TICKWHEEL_FUZZ)
+  add_subdirectory(fuzz)
+endif()
+
 if(LIBUV_FOUND)
+  add_subdirectory(docs)
   add_subdirectory(uv)
   add_subdirectory(manager)
   add_subdirectory(faults)
