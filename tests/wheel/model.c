@@ -1,0 +1,279 @@
+/* The wheel's contract as a plain sorted array, checked against the wheel after every call. */
+#include "model.h"
+
+#include <string.h>
+
+#include <tickwheel/wheel.h>
+
+/* A few items get most calls, so that they meet often. A crowd is more than one batch of moves. */
+enum { FEW = 24, ITEMS = 800 };
+
+typedef struct {
+    tw_entry entry;
+    bool pending;
+    uint64_t deadline;
+    bool extended;       /* so its place among equal deadlines is open */
+    unsigned started_in; /* the advance that was the latest when it was started */
+} item;
+
+typedef struct {
+    test_script script;
+    tw_wheel *wheel;
+    uint64_t now;
+    unsigned span_bits; /* the largest magnitude of this script's times */
+
+    item items[ITEMS];
+    item *sorted[ITEMS]; /* by deadline, then by start */
+    size_t count;
+
+    unsigned advances;
+    size_t expiries; /* in the advance in progress */
+    bool broken;     /* by tw_wheel_break() */
+} model;
+
+#define expect(condition) script_expect(&m->script, condition)
+
+static size_t position_of(const model *m, const item *it)
+{
+    size_t position = 0;
+
+    while (m->sorted[position] != it)
+        position++;
+    return position;
+}
+
+static void model_remove(model *m, item *it)
+{
+    if (!it->pending)
+        return;
+
+    const size_t position = position_of(m, it);
+
+    m->count--;
+    memmove(&m->sorted[position], &m->sorted[position + 1], (m->count - position) * sizeof(item *));
+    it->pending = false;
+}
+
+static void model_start(model *m, item *it, uint64_t deadline, bool extended)
+{
+    it->extended = extended && it->pending;
+    model_remove(m, it);
+    it->pending = true;
+    it->deadline = deadline > m->now ? deadline : m->now;
+    it->started_in = m->advances;
+
+    size_t position = m->count++;
+
+    for (; position > 0 && m->sorted[position - 1]->deadline > it->deadline; position--)
+        m->sorted[position] = m->sorted[position - 1];
+    m->sorted[position] = it;
+}
+
+static void check_state(model *m)
+{
+    const uint64_t earliest = m->count > 0 ? m->sorted[0]->deadline : TW_NEVER;
+    const uint64_t wake = tw_wheel_next_wake(m->wheel);
+
+    expect(tw_wheel_now(m->wheel) == m->now);
+    expect(tw_wheel_count(m->wheel) == m->count);
+    expect(wake <= earliest);
+    expect((wake == TW_NEVER) == (earliest == TW_NEVER));
+}
+
+static item *choose_item(model *m)
+{
+    if (script_choose(&m->script, 4) != 0)
+        return &m->items[script_choose(&m->script, FEW)];
+    return &m->items[script_magnitude(&m->script, 16) % ITEMS];
+}
+
+static uint64_t choose_time(model *m)
+{
+    const uint64_t span = script_magnitude(&m->script, m->span_bits);
+
+    switch (script_choose(&m->script, 16)) {
+    case 0:
+        return m->now > span ? m->now - span : 0;
+    case 1:
+    case 2:
+    case 3:
+        return choose_item(m)->deadline;
+    case 4:
+        return saturating_add(choose_item(m)->deadline, span);
+    case 5:
+        return saturating_add(m->now | span, 1);
+    default:
+        return saturating_add(m->now, span);
+    }
+}
+
+static uint64_t choose_deadline(model *m)
+{
+    return script_choose(&m->script, 32) == 1 ? TW_NEVER : choose_time(m);
+}
+
+static void start(model *m, item *it, uint64_t deadline, bool extend)
+{
+    if (extend)
+        tw_wheel_extend(m->wheel, &it->entry, deadline);
+    else
+        tw_wheel_start(m->wheel, &it->entry, deadline);
+    model_start(m, it, deadline, extend);
+    expect(tw_entry_pending(&it->entry));
+    expect(tw_entry_deadline(&it->entry) == it->deadline);
+}
+
+static void start_crowd(model *m)
+{
+    const uint64_t first = choose_time(m);
+    const uint64_t spread = script_magnitude(&m->script, 18) + 1;
+    const bool extend = script_choose(&m->script, 4) == 0;
+
+    for (size_t i = FEW; i < ITEMS; i++)
+        start(m, &m->items[i], saturating_add(first, i * 7919 % spread), extend);
+}
+
+static void cancel(model *m, item *it)
+{
+    expect(tw_wheel_cancel(m->wheel, &it->entry) == it->pending);
+    expect(!tw_entry_pending(&it->entry));
+    model_remove(m, it);
+}
+
+static void on_cleared(tw_entry *entry, void *context)
+{
+    model *const m = context;
+    item *const it = (item *)entry;
+
+    expect(it->pending && !tw_entry_pending(entry));
+    model_remove(m, it);
+}
+
+static void clear(model *m)
+{
+    tw_wheel_clear(m->wheel, on_cleared, m);
+    expect(m->count == 0);
+}
+
+/* Any call that a callback may make too. */
+static void change_something(model *m)
+{
+    const unsigned choice = script_choose(&m->script, 256);
+    item *const it = choose_item(m);
+
+    if (choice < 50)
+        cancel(m, it);
+    else if (choice < 254)
+        start(m, it, choose_deadline(m), choice >= 170);
+    else if (choice == 254)
+        start_crowd(m);
+    else
+        clear(m);
+    check_state(m);
+}
+
+static bool is_next_in_order(const model *m, const item *it)
+{
+    for (size_t i = 0; m->sorted[i] != it; i++) {
+        const item *const ahead = m->sorted[i];
+
+        if (ahead->deadline != it->deadline || !(ahead->extended || it->extended))
+            return false;
+    }
+    return true;
+}
+
+static void on_expiry(tw_entry *entry, void *context)
+{
+    model *const m = context;
+    item *const it = (item *)entry;
+
+    if (!expect(it->pending))
+        return;
+    expect(!tw_entry_pending(entry));
+    expect(it->deadline <= m->now);
+    expect(it->started_in != m->advances);
+    expect(is_next_in_order(m, it));
+    expect(!m->broken);
+    model_remove(m, it);
+    m->expiries++;
+    check_state(m);
+
+    /* A crowd's callbacks would use the whole script up. */
+    if (it >= &m->items[FEW])
+        return;
+    while (script_choose(&m->script, 3) == 1)
+        change_something(m);
+    if (script_choose(&m->script, 4) == 1)
+        start(m, it, choose_deadline(m), false);
+    if (script_choose(&m->script, 16) == 1) {
+        tw_wheel_break(m->wheel);
+        m->broken = true;
+    }
+}
+
+static void check_nothing_is_left(model *m)
+{
+    for (size_t i = 0; i < m->count && m->sorted[i]->deadline <= m->now; i++)
+        expect(m->sorted[i]->started_in == m->advances);
+    if (m->count == 0 || m->sorted[0]->deadline > m->now)
+        expect(tw_wheel_next_wake(m->wheel) > m->now);
+}
+
+static void advance(model *m, uint64_t to, size_t budget)
+{
+    if (to > m->now)
+        m->now = to < TW_NEVER ? to : TW_NEVER - 1;
+    m->advances++;
+    m->expiries = 0;
+    m->broken = false;
+
+    if (tw_wheel_advance(m->wheel, to, budget, on_expiry, m)) {
+        check_nothing_is_left(m);
+    } else {
+        expect(budget != 0 || m->broken);
+        expect(tw_wheel_next_wake(m->wheel) <= m->now);
+    }
+    expect(budget == 0 || m->expiries <= budget);
+    check_state(m);
+}
+
+static void advance_somewhere(model *m)
+{
+    const bool limited = script_choose(&m->script, 2) == 1;
+    const size_t budget = limited ? (size_t)script_magnitude(&m->script, 9) + 1 : 0;
+    const uint64_t wake = tw_wheel_next_wake(m->wheel);
+
+    if (script_choose(&m->script, 4) == 0)
+        advance(m, saturating_add(m->now, script_magnitude(&m->script, m->span_bits)), budget);
+    else if (wake != TW_NEVER)
+        advance(m, wake - script_choose(&m->script, 2), budget);
+}
+
+const char *play_wheel_script(const uint8_t *bytes, size_t size)
+{
+    static model the_model;
+    model *const m = &the_model;
+
+    *m = (model){.script = {.bytes = bytes, .left = size}};
+    m->span_bits = 1 + script_choose(&m->script, 64);
+    m->now = script_magnitude(&m->script, 64);
+    if (script_choose(&m->script, 8) == 1)
+        m->now = ~m->now;
+    m->wheel = tw_wheel_new(m->now);
+    if (m->now == TW_NEVER)
+        m->now--;
+
+    while (!script_over(&m->script)) {
+        if (script_choose(&m->script, 3) == 0)
+            advance_somewhere(m);
+        else
+            change_something(m);
+    }
+
+    advance(m, TW_NEVER, 0);
+    expect(m->count == 0 || m->sorted[0]->deadline == TW_NEVER);
+    clear(m);
+    tw_wheel_free(m->wheel);
+    return m->script.failure;
+}

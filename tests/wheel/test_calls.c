@@ -1,0 +1,270 @@
+/* The wheel's promises one by one, with the edges at which other wheels have failed. */
+#include <stdlib.h>
+
+#include <tickwheel/wheel.h>
+
+#include "support/test.h"
+
+/* The order in which entries expired, and the wheel for callbacks that use it. */
+typedef struct {
+    tw_wheel *wheel;
+    tw_entry *order[8];
+    size_t count;
+} expiry_log;
+
+static void record(tw_entry *entry, void *context)
+{
+    expiry_log *const log = context;
+
+    assert_false(tw_entry_pending(entry));
+    if (log->count < ARRAY_LENGTH(log->order))
+        log->order[log->count] = entry;
+    log->count++;
+}
+
+static void advance_to(expiry_log *log, uint64_t now)
+{
+    assert_true(tw_wheel_advance(log->wheel, now, 0, record, log));
+}
+
+static void assert_expired_in_order(const expiry_log *log, const tw_entry *entries, size_t count)
+{
+    assert_int_equal(log->count, count);
+    for (size_t i = 0; i < count; i++)
+        assert_ptr_equal(log->order[i], &entries[i]);
+}
+
+static void crossing_any_power_of_two_fires_on_time(void **state)
+{
+    for (unsigned k = 1; k <= 63; k++) {
+        const uint64_t edge = UINT64_C(1) << k;
+        expiry_log log = {.wheel = tw_wheel_new(edge - 1)};
+        tw_entry entry = {0};
+
+        tw_wheel_start(log.wheel, &entry, edge);
+        advance_to(&log, edge - 1);
+        assert_int_equal(log.count, 0);
+        advance_to(&log, edge);
+        assert_int_equal(log.count, 1);
+        tw_wheel_free(log.wheel);
+    }
+}
+
+static void restart_in_10000(tw_entry *entry, void *context)
+{
+    expiry_log *const log = context;
+    const uint64_t now = tw_wheel_now(log->wheel);
+
+    record(entry, log);
+    assert_int_equal(now % 10000, 0);
+    tw_wheel_start(log->wheel, entry, now + 10000);
+}
+
+static void self_restarting_entry_keeps_time_across_laps(void **state)
+{
+    expiry_log log = {.wheel = tw_wheel_new(0)};
+    tw_entry entry = {0};
+
+    tw_wheel_start(log.wheel, &entry, 10000);
+    for (uint64_t now = 1; now <= 1230000; now++)
+        tw_wheel_advance(log.wheel, now, 0, restart_in_10000, &log);
+    assert_int_equal(log.count, 123);
+    tw_wheel_free(log.wheel);
+}
+
+static void past_deadline_counts_as_now(void **state)
+{
+    expiry_log log = {.wheel = tw_wheel_new(1000)};
+    tw_entry entries[2] = {0};
+
+    tw_wheel_start(log.wheel, &entries[0], 1000);
+    tw_wheel_start(log.wheel, &entries[1], 954);
+    assert_int_equal(tw_entry_deadline(&entries[1]), 1000);
+    assert_at_most(tw_wheel_next_wake(log.wheel), 1000);
+    advance_to(&log, 1000);
+    assert_expired_in_order(&log, entries, 2);
+    tw_wheel_free(log.wheel);
+}
+
+static void one_jump_fires_everything_in_order(void **state)
+{
+    const uint64_t deadlines[] = {5, 300, 70000, UINT64_C(1) << 40};
+    expiry_log log = {.wheel = tw_wheel_new(0)};
+    tw_entry entries[4] = {0};
+
+    for (size_t i = 4; i-- > 0;)
+        tw_wheel_start(log.wheel, &entries[i], deadlines[i]);
+    advance_to(&log, UINT64_C(1) << 50);
+    assert_expired_in_order(&log, entries, 4);
+    tw_wheel_free(log.wheel);
+}
+
+static void equal_deadlines_fire_in_start_order_across_levels(void **state)
+{
+    const uint64_t started_at[] = {0, 69000, 69999};
+    expiry_log log = {.wheel = tw_wheel_new(0)};
+    tw_entry entries[3] = {0};
+
+    for (size_t i = 0; i < 3; i++) {
+        advance_to(&log, started_at[i]);
+        tw_wheel_start(log.wheel, &entries[i], 70000);
+    }
+    advance_to(&log, 70000);
+    assert_expired_in_order(&log, entries, 3);
+    tw_wheel_free(log.wheel);
+}
+
+static void clear_hands_back_each_entry_once(void **state)
+{
+    static tw_entry entries[1000];
+    expiry_log log = {.wheel = tw_wheel_new(0)};
+
+    for (unsigned i = 0; i < 1000; i++)
+        tw_wheel_start(log.wheel, &entries[i], i == 0 ? TW_NEVER : (UINT64_C(1) << i % 64) + i);
+    for (unsigned i = 1; i <= 100; i++)
+        tw_wheel_extend(log.wheel, &entries[i], tw_entry_deadline(&entries[i]) + 100000);
+
+    tw_wheel_clear(log.wheel, record, &log);
+    assert_int_equal(log.count, 1000);
+    for (unsigned i = 0; i < 1000; i++)
+        assert_false(tw_entry_pending(&entries[i]));
+    assert_int_equal(tw_wheel_count(log.wheel), 0);
+    assert_int_equal(tw_wheel_next_wake(log.wheel), TW_NEVER);
+
+    tw_wheel_start(log.wheel, &entries[0], 7);
+    assert_int_equal(tw_wheel_count(log.wheel), 1);
+    tw_wheel_free(log.wheel);
+}
+
+static void restart_now(tw_entry *entry, void *context)
+{
+    expiry_log *const log = context;
+
+    record(entry, log);
+    tw_wheel_start(log->wheel, entry, 0);
+}
+
+static void entry_restarted_during_clear_stays_pending(void **state)
+{
+    expiry_log log = {.wheel = tw_wheel_new(0)};
+    tw_entry entry = {0};
+
+    tw_wheel_start(log.wheel, &entry, 100000);
+    tw_wheel_clear(log.wheel, restart_now, &log);
+    assert_int_equal(log.count, 1);
+    assert_int_equal(tw_wheel_count(log.wheel), 1);
+    advance_to(&log, 0);
+    assert_int_equal(log.count, 2);
+    tw_wheel_free(log.wheel);
+}
+
+static void entry_started_by_a_callback_waits_for_the_next_advance(void **state)
+{
+    expiry_log log = {.wheel = tw_wheel_new(0)};
+    tw_entry entry = {0};
+
+    tw_wheel_start(log.wheel, &entry, 5);
+    for (size_t round = 1; round <= 3; round++) {
+        assert_true(tw_wheel_advance(log.wheel, 100, 1, restart_now, &log));
+        assert_int_equal(log.count, round);
+        assert_int_equal(tw_wheel_next_wake(log.wheel), 100);
+    }
+    tw_wheel_free(log.wheel);
+}
+
+static void budget_counts_moves_as_well_as_expiries(void **state)
+{
+    expiry_log log = {.wheel = tw_wheel_new(0)};
+    tw_entry entries[3] = {0};
+    unsigned calls = 1;
+
+    /* Each of these moves down one level, and then expires. */
+    for (size_t i = 0; i < 3; i++)
+        tw_wheel_start(log.wheel, &entries[i], 1000);
+    while (!tw_wheel_advance(log.wheel, 1000, 1, record, &log))
+        calls++;
+    assert_int_equal(calls, 6);
+    assert_expired_in_order(&log, entries, 3);
+    tw_wheel_free(log.wheel);
+}
+
+static void time_never_goes_back_or_reaches_never(void **state)
+{
+    expiry_log log = {.wheel = tw_wheel_new(50)};
+    tw_entry entries[2] = {0};
+
+    advance_to(&log, 10);
+    assert_int_equal(tw_wheel_now(log.wheel), 50);
+
+    tw_wheel_start(log.wheel, &entries[0], TW_NEVER - 1);
+    tw_wheel_start(log.wheel, &entries[1], TW_NEVER);
+    advance_to(&log, TW_NEVER);
+    assert_int_equal(tw_wheel_now(log.wheel), TW_NEVER - 1);
+    assert_expired_in_order(&log, entries, 1);
+    assert_true(tw_entry_pending(&entries[1]));
+    assert_int_equal(tw_wheel_next_wake(log.wheel), TW_NEVER);
+    tw_wheel_free(log.wheel);
+}
+
+static void free_entry(tw_entry *entry, void *context)
+{
+    record(entry, context);
+    free(entry);
+}
+
+static void callback_may_free_its_entry(void **state)
+{
+    expiry_log log = {.wheel = tw_wheel_new(0)};
+
+    for (uint64_t i = 0; i < 100; i++)
+        tw_wheel_start(log.wheel, calloc(1, sizeof(tw_entry)), i / 2 * 1000);
+    tw_wheel_advance(log.wheel, 24000, 0, free_entry, &log);
+    assert_int_equal(log.count, 50);
+    tw_wheel_clear(log.wheel, free_entry, &log);
+    assert_int_equal(log.count, 100);
+    tw_wheel_free(log.wheel);
+    tw_wheel_free(NULL);
+}
+
+static void wheel_fits_dirty_memory_of_any_alignment(void **state)
+{
+    static unsigned char memory[TW_WHEEL_MAX_SIZE + 8];
+    const size_t size = tw_wheel_size();
+
+    assert_at_most(size, TW_WHEEL_MAX_SIZE);
+    assert_null(tw_wheel_init(memory, size - 1, 0));
+    assert_null(tw_wheel_init(NULL, size, 0));
+
+    for (size_t offset = 0; offset < 8; offset++) {
+        for (size_t i = 0; i < sizeof memory; i++)
+            memory[i] = 0xa5;
+
+        expiry_log log = {.wheel = tw_wheel_init(memory + offset, size, 7)};
+        tw_entry entry = {0};
+
+        tw_wheel_start(log.wheel, &entry, 1000000);
+        advance_to(&log, 1000000);
+        assert_int_equal(log.count, 1);
+        assert_int_equal(memory[offset + size], 0xa5);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(crossing_any_power_of_two_fires_on_time),
+        cmocka_unit_test(self_restarting_entry_keeps_time_across_laps),
+        cmocka_unit_test(past_deadline_counts_as_now),
+        cmocka_unit_test(one_jump_fires_everything_in_order),
+        cmocka_unit_test(equal_deadlines_fire_in_start_order_across_levels),
+        cmocka_unit_test(clear_hands_back_each_entry_once),
+        cmocka_unit_test(entry_restarted_during_clear_stays_pending),
+        cmocka_unit_test(entry_started_by_a_callback_waits_for_the_next_advance),
+        cmocka_unit_test(budget_counts_moves_as_well_as_expiries),
+        cmocka_unit_test(time_never_goes_back_or_reaches_never),
+        cmocka_unit_test(callback_may_free_its_entry),
+        cmocka_unit_test(wheel_fits_dirty_memory_of_any_alignment),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
