@@ -1,0 +1,146 @@
+/* The duration macros and the lateness histogram. */
+#include <math.h>
+
+#include <tickwheel/stats.h>
+
+#include "support/random.h"
+#include "support/test.h"
+
+_Static_assert(TW_MS(5) == 5000000, "an integer argument gives an integer constant");
+
+/* `volatile` keeps the compiler from seeing a constant, so that both ways are tested. */
+#define assert_scales(macro, type, value, expected)         \
+    do {                                                    \
+        static const tw_ns constant = macro((type)(value)); \
+        volatile type variable = (type)(value);             \
+        assert_int_equal(constant, expected);               \
+        assert_int_equal(macro(variable), expected);        \
+    } while (0)
+
+static void durations_take_integers_and_fractions(void **state)
+{
+    assert_scales(TW_US, int, 7, 7000);
+    assert_scales(TW_MS, uint8_t, 255, 255000000);
+    assert_scales(TW_SEC, int, 2000000000, UINT64_C(2000000000000000000));
+    assert_scales(TW_US, uint64_t, UINT64_MAX / 1000, UINT64_MAX / 1000 * 1000);
+    assert_scales(TW_MS, double, 1.899, 1899000);
+    assert_scales(TW_US, double, 0.0006, 1);
+    assert_scales(TW_SEC, float, 1.5, 1500000000);
+}
+
+static void durations_clamp_at_zero_and_never(void **state)
+{
+    assert_scales(TW_MS, int, -1, 0);
+    assert_scales(TW_SEC, int64_t, INT64_MIN, 0);
+    assert_scales(TW_MS, double, -0.5, 0);
+    assert_scales(TW_MS, double, NAN, 0);
+    assert_scales(TW_US, uint64_t, UINT64_MAX / 1000 + 1, TW_NEVER);
+    assert_scales(TW_SEC, int64_t, INT64_MAX, TW_NEVER);
+    assert_scales(TW_SEC, double, 18446744073.8, TW_NEVER);
+    assert_scales(TW_SEC, double, INFINITY, TW_NEVER);
+}
+
+static int count_call(int *calls)
+{
+    return ++*calls;
+}
+
+static void durations_evaluate_their_argument_once(void **state)
+{
+    int calls = 0;
+    const tw_ns duration = TW_MS(count_call(&calls));
+
+    assert_int_equal(duration, 1000000);
+    assert_int_equal(calls, 1);
+}
+
+static void addition_saturates(void **state)
+{
+    assert_int_equal(tw_ns_add(TW_NEVER - 3, 2), TW_NEVER - 1);
+    assert_int_equal(tw_ns_add(TW_NEVER - 3, 4), TW_NEVER);
+    assert_int_equal(tw_ns_add(TW_NEVER, TW_NEVER), TW_NEVER);
+}
+
+static void quantile_is_within_13_percent_and_never_under(void **state)
+{
+    uint64_t random = 1;
+
+    for (unsigned i = 0; i < 6400; i++) {
+        const tw_ns lateness = random_next(&random) >> i % 64;
+        tw_stats stats = {0};
+
+        tw_stats_record(&stats, lateness);
+        tw_stats_record(&stats, TW_NEVER);
+        assert_in_range(tw_stats_lateness(&stats, 0.5), lateness,
+                        tw_ns_add(lateness, lateness / 8));
+    }
+}
+
+static void buckets_meet_at_their_limits(void **state)
+{
+    tw_stats stats = {0};
+
+    tw_stats_record(&stats, 0);
+    for (size_t i = 0; i < TW_LATENESS_BUCKETS; i++) {
+        tw_stats_record(&stats, tw_stats_bucket_limit(i));
+        if (i > 0)
+            tw_stats_record(&stats, tw_stats_bucket_limit(i - 1) + 1);
+    }
+    for (size_t i = 0; i < TW_LATENESS_BUCKETS; i++)
+        assert_int_equal(stats.lateness_buckets[i], 2);
+}
+
+static void quantile_picks_the_right_rank(void **state)
+{
+    tw_stats stats = {0};
+
+    assert_int_equal(tw_stats_lateness(&stats, 0.99), 0);
+    for (unsigned i = 0; i < 100; i++)
+        tw_stats_record(&stats, i < 7 ? 3 : 1000);
+    assert_int_equal(tw_stats_lateness(&stats, -1), 3);
+    assert_int_equal(tw_stats_lateness(&stats, 0.07), 3);
+    assert_int_equal(tw_stats_lateness(&stats, 0.071), 1000);
+    assert_int_equal(tw_stats_lateness(&stats, 2), 1000);
+}
+
+static void merge_sums_counts_and_keeps_maxima(void **state)
+{
+    tw_stats part = {.started = 1,
+                     .moved = 2,
+                     .fired = 3,
+                     .cancelled = 4,
+                     .missed = 5,
+                     .refused = 6,
+                     .pending = 7,
+                     .wakeups = 8,
+                     .slowest_pass = 9};
+    tw_stats total = {0};
+
+    tw_stats_record(&part, 10);
+    tw_stats_merge(&total, &part);
+    assert_memory_equal(&total, &part, sizeof total);
+
+    tw_stats_merge(&total, &part);
+    assert_int_equal(total.started + total.moved + total.fired + total.cancelled, 20);
+    assert_int_equal(total.missed + total.refused + total.pending + total.wakeups, 52);
+    assert_int_equal(total.slowest_pass, 9);
+    assert_int_equal(total.lateness_sum, 20);
+    assert_int_equal(total.lateness_max, 10);
+    assert_int_equal(total.lateness_buckets[10], 2);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(durations_take_integers_and_fractions),
+        cmocka_unit_test(durations_clamp_at_zero_and_never),
+        cmocka_unit_test(durations_evaluate_their_argument_once),
+        cmocka_unit_test(addition_saturates),
+        cmocka_unit_test(quantile_is_within_13_percent_and_never_under),
+        cmocka_unit_test(buckets_meet_at_their_limits),
+        cmocka_unit_test(quantile_picks_the_right_rank),
+        cmocka_unit_test(merge_sums_counts_and_keeps_maxima),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
