@@ -1,0 +1,34 @@
+if(TARGET tickwheel-cli)
+  add_subdirectory(idle)
+endif()
+
+if(CMAKE_CROSSCOMPILING)
+  message(STATUS "Skipping the benchmark: cross-compiling")
+  return()
+endif()
+
+pkg_check_modules(LIBEVENT_CORE QUIET libevent_core)
+find_path(LIBEV_INCLUDE_DIR ev.h)
+find_library(LIBEV_LIBRARY ev)
+if(NOT LIBUV_FOUND OR NOT LIBEVENT_CORE_FOUND OR NOT LIBEV_INCLUDE_DIR OR NOT LIBEV_LIBRARY)
+  message(STATUS "Skipping the benchmark: it needs libuv, libevent and libev")
+  return()
+endif()
+
+add_executable(tickwheel-bench
+  clock.c job.c main.c options.c plan.c process.c report.c single.c targets.c
+  subjects/floor.c subjects/hashed.c subjects/libev.c subjects/libevent.c subjects/libuv.c
+  subjects/queue.c subjects/wheel.c)
+tickwheel_warnings(tickwheel-bench)
+target_include_directories(tickwheel-bench PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
+target_include_directories(tickwheel-bench SYSTEM PRIVATE
+  ${LIBEVENT_CORE_INCLUDE_DIRS} ${LIBEV_INCLUDE_DIR})
+
+# libev exports its own imitation of libevent's functions, so libevent has to come first.
+# CMake would put an imported target after the plain path.
+target_link_libraries(tickwheel-bench PRIVATE
+  tickwheel-uv ${LIBEVENT_CORE_LINK_LIBRARIES} ${LIBEV_LIBRARY} ${CMAKE_DL_LIBS})
+
+# This checks that every subject fires each timer on its tick. It looks at no figure.
+add_test(NAME bench.tiny COMMAND tickwheel-bench --sizes 100 --rounds 1 --shorten 100)
+set_tests_properties(bench.tiny PROPERTIES TIMEOUT 120)

@@ -1,0 +1,19 @@
+/*
+ * A virtual clock for the whole process. The program defines clock_gettime() and the epoll waits
+ * itself, so the linker binds every shared library to them, ours and the peers alike.
+ */
+#ifndef TICKWHEEL_BENCH_CLOCK_H
+#define TICKWHEEL_BENCH_CLOCK_H
+
+#include <tickwheel/ns.h>
+
+/* From the first call on, every clock stands at this millisecond, and polls return at once. */
+void virtual_clock_set(uint64_t tick);
+
+/* Makes each read of the virtual clock read the real one too, so that it costs as much. */
+void virtual_clock_charge_for_reads(void);
+
+/* The real monotonic clock, whatever the rest of the process sees. */
+tw_ns real_now(void);
+
+#endif

@@ -1,0 +1,146 @@
+/* From options to jobs: which subjects meet which workloads, at which sizes. */
+#include "plan.h"
+#include "subjects/builtin.h"
+#include "workloads.h"
+
+#include <dlfcn.h>
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+const struct workload *const all_workloads[] = {
+    &churn_workload, &hold_workload, &keepalive_workload, &storm_workload, NULL,
+};
+
+enum { BUILT_IN = 10 };
+
+/* The loaded peers follow, and then NULL. */
+static const bench_subject *subjects[BUILT_IN + MAX_LIST + 1] = {
+    &wheel_subject,    &queue_at_subject,        &queue_delay_subject, &libuv_subject,
+    &libevent_subject, &libevent_common_subject, &libev_subject,       &libev_lazy_subject,
+    &hashed_subject,   &floor_subject,
+};
+
+static bool is_workload(const char *name)
+{
+    for (const struct workload *const *each = all_workloads; *each != NULL; each++) {
+        if (strcmp((*each)->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+static bool is_subject(const char *name)
+{
+    for (const bench_subject **each = subjects; *each != NULL; each++) {
+        if (strcmp((*each)->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Such a name needs no quoting in JSON, in CSV or on a terminal. */
+static bool is_plain_name(const char *name)
+{
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789-";
+
+    return name != NULL && name[0] != '\0' && name[strspn(name, plain)] == '\0';
+}
+
+static void check_names(const char *kind, const char *list, bool (*exists)(const char *))
+{
+    if (list == NULL)
+        return;
+
+    char *const copy = strdup(list);
+
+    for (char *rest = copy; rest != NULL;) {
+        const char *const name = strsep(&rest, ",");
+
+        if (!is_plain_name(name))
+            errx(EXIT_USAGE, "a %s's name is letters, digits and '-'", kind);
+        if (!exists(name))
+            errx(EXIT_USAGE, "there is no %s '%s'; see --help", kind, name);
+    }
+    free(copy);
+}
+
+static const bench_subject *load_peer(const char *path)
+{
+    /* Given a bare file name, dlopen() would search the system's libraries instead. */
+    char *const full_path = realpath(path, NULL);
+
+    if (full_path == NULL)
+        err(EXIT_USAGE, "--peer");
+
+    void *const library = dlopen(full_path, RTLD_NOW);
+    const bench_subject *const peer = library != NULL ? dlsym(library, "bench_peer") : NULL;
+
+    free(full_path);
+    if (peer == NULL)
+        errx(EXIT_USAGE, "--peer: %s", dlerror());
+    if (!is_plain_name(peer->name) || is_subject(peer->name))
+        errx(EXIT_USAGE, "--peer: an adapter needs a name of its own, of letters, digits and '-'");
+    if (!peer->open || !peer->start || !peer->extend || !peer->cancel || !peer->advance)
+        errx(EXIT_USAGE, "--peer: %s lacks a function; only init is optional", peer->name);
+    return peer;
+}
+
+static struct job *add_job(struct job_list *list, const struct setting *setting, const char *name,
+                           const void *subject)
+{
+    list->jobs = reallocarray(list->jobs, list->count + 1, sizeof *list->jobs);
+    if (list->jobs == NULL)
+        err(EXIT_FAILURE, "cannot plan the run");
+    list->jobs[list->count] =
+        (struct job){.setting = *setting, .subject_name = name, .subject = subject};
+    return &list->jobs[list->count++];
+}
+
+static void add_subjects(struct job_list *list, const struct options *options,
+                         const struct setting *setting)
+{
+    for (size_t i = 0; subjects[i] != NULL; i++) {
+        const bench_subject *const subject = subjects[i];
+
+        if (!in_list(options->subjects, subject->name) ||
+            !in_list(subject->workloads, setting->workload->name))
+            continue;
+        if (subject->max_timers != 0 && setting->timers > subject->max_timers) {
+            printf("%s skips %s at %zu timers: above %zu it takes too long.\n", subject->name,
+                   setting->workload->name, setting->timers, subject->max_timers);
+            continue;
+        }
+        add_job(list, setting, subject->name, subject)->is_other_wheel =
+            i >= BUILT_IN || subject == &hashed_subject;
+    }
+}
+
+static void add_workload(struct job_list *list, const struct options *options,
+                         const struct workload *workload)
+{
+    for (size_t i = 0; i < options->sizes.count; i++)
+        add_subjects(list, options,
+                     &(struct setting){.workload = workload, .timers = options->sizes.values[i]});
+}
+
+struct job_list plan_jobs(const struct options *options)
+{
+    struct job_list list = {0};
+
+    for (size_t i = 0; i < options->peer_count; i++)
+        subjects[BUILT_IN + i] = load_peer(options->peers[i]);
+    check_names("workload", options->workloads, is_workload);
+    check_names("subject", options->subjects, is_subject);
+
+    for (const struct workload *const *each = all_workloads; *each != NULL; each++) {
+        if (in_list(options->workloads, (*each)->name))
+            add_workload(&list, options, *each);
+    }
+    if (list.count == 0)
+        errx(EXIT_USAGE, "none of these subjects runs any of these workloads");
+    for (size_t i = 0; i < list.count; i++)
+        list.jobs[i].shorten = options->shorten;
+    return list;
+}

@@ -1,0 +1,46 @@
+#include "process.h"
+
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+static void *map(size_t size, int flags)
+{
+    void *const memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | flags, -1, 0);
+
+    if (memory == MAP_FAILED)
+        err(EXIT_FAILURE, "cannot map %zu bytes", size);
+    return memory;
+}
+
+void *map_resident(size_t size)
+{
+    return map(size, MAP_PRIVATE | MAP_POPULATE);
+}
+
+void *map_shared(size_t size)
+{
+    return map(size, MAP_SHARED);
+}
+
+/* This file counts pages when it is read. The counters behind statm and getrusage() lag. */
+double resident_bytes(void)
+{
+    static const char path[] = "/proc/self/smaps_rollup";
+    static const char label[] = "\nAnonymous:";
+    char text[2048] = "";
+    FILE *const file = fopen(path, "re");
+
+    if (file == NULL)
+        err(EXIT_FAILURE, "%s", path);
+    fread(text, 1, sizeof text - 1, file);
+    fclose(file);
+
+    const char *const line = strstr(text, label);
+
+    if (line == NULL)
+        errx(EXIT_FAILURE, "%s has no count of anonymous memory", path);
+    return strtod(line + strlen(label), NULL) * 1024;
+}

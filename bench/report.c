@@ -1,0 +1,150 @@
+#include "report.h"
+#include "targets.h"
+
+#include <math.h>
+
+/* A list that is being written, whose first item is led by something else than the others. */
+struct writer {
+    FILE *out;
+    const char *lead;
+};
+
+/* The median as a share of the baseline's. NaN if the run has no baseline, or that is 0. */
+static double ratio_to_baseline(const struct job_list *list, const struct job *own, size_t metric)
+{
+    const char *const name = own->setting.workload->baseline;
+    const struct job *const baseline = name != NULL ? find_job(list, &own->setting, name) : NULL;
+    const double unit = baseline != NULL ? job_summary(baseline, metric).median : 0;
+
+    return unit > 0 ? job_summary(own, metric).median / unit : (double)NAN;
+}
+
+static void write_setting(FILE *out, const struct setting *setting)
+{
+    fprintf(out, "%s, timers %zu", setting->workload->name, setting->timers);
+    if (setting->starters > 0)
+        fprintf(out, ", starters %u, workers %u", setting->starters, setting->workers);
+}
+
+static void write_heading(FILE *out, const struct setting *setting)
+{
+    const struct workload *const workload = setting->workload;
+
+    fputc('\n', out);
+    write_setting(out, setting);
+    if (workload->baseline != NULL)
+        fprintf(out, " (ratios to %s)", workload->baseline);
+    fprintf(out, "\n  %-15s", "");
+    for (size_t metric = 0; metric < metric_count(workload); metric++)
+        fprintf(out, " %15s %6s %7s", workload->metrics[metric], "spread", "ratio");
+    fputc('\n', out);
+}
+
+static void write_cell(FILE *out, struct summary figures, double ratio)
+{
+    fprintf(out, " %15.1f", figures.median);
+    if (figures.median > 0 && figures.max > figures.min)
+        fprintf(out, " %5.0f%%", 100 * (figures.max - figures.min) / figures.median);
+    else
+        fprintf(out, " %6s", "-");
+    if (isnan(ratio))
+        fprintf(out, " %7s", "-");
+    else
+        fprintf(out, " %7.2f", ratio);
+}
+
+static void write_verdict(const struct verdict *verdict, void *context)
+{
+    struct writer *const list = context;
+
+    fprintf(list->out, "%s  %-12s  %-13s  ", list->lead, verdict->outcome,
+            verdict->job->subject_name);
+    write_setting(list->out, &verdict->job->setting);
+    fprintf(list->out, ": %s %.4g", verdict->metric, verdict->value);
+    if (verdict->against != NULL)
+        fprintf(list->out, " x %s", verdict->against);
+    fprintf(list->out, ", at most %g\n", verdict->limit);
+    list->lead = "";
+}
+
+void write_tables(FILE *out, const struct job_list *list)
+{
+    fprintf(out, "Medians of %u round(s). Spread is (max - min) / median.\n", list->jobs->rounds);
+    for (const struct job *job = list->jobs; job < list->jobs + list->count; job++) {
+        if (job == list->jobs || !same_setting(&job->setting, &job[-1].setting))
+            write_heading(out, &job->setting);
+        fprintf(out, "  %-15s", job->subject_name);
+        for (size_t metric = 0; metric < metric_count(job->setting.workload); metric++)
+            write_cell(out, job_summary(job, metric), ratio_to_baseline(list, job, metric));
+        fputc('\n', out);
+    }
+    judge_targets(list, write_verdict, &(struct writer){out, "\nTargets\n"});
+}
+
+static void begin_json_item(struct writer *list, const struct job *job, const char *metric)
+{
+    const struct setting *const setting = &job->setting;
+
+    fprintf(list->out,
+            "%s\n    {\"workload\": \"%s\", \"timers\": %zu, \"starters\": %u, \"workers\": %u, "
+            "\"subject\": \"%s\", \"metric\": \"%s\"",
+            list->lead, setting->workload->name, setting->timers, setting->starters,
+            setting->workers, job->subject_name, metric);
+    list->lead = ",";
+}
+
+static void write_json_result(struct writer *list, const struct job *job, size_t metric,
+                              double ratio)
+{
+    const struct workload *const workload = job->setting.workload;
+    const struct summary figures = job_summary(job, metric);
+
+    begin_json_item(list, job, workload->metrics[metric]);
+    fprintf(list->out, ", \"median\": %g, \"min\": %g, \"max\": %g", figures.median, figures.min,
+            figures.max);
+    if (!isnan(ratio))
+        fprintf(list->out, ", \"against\": \"%s\", \"ratio\": %g", workload->baseline, ratio);
+    fputc('}', list->out);
+}
+
+static void write_json_verdict(const struct verdict *verdict, void *context)
+{
+    struct writer *const list = context;
+
+    begin_json_item(list, verdict->job, verdict->metric);
+    if (verdict->against != NULL)
+        fprintf(list->out, ", \"against\": \"%s\"", verdict->against);
+    fprintf(list->out, ", \"value\": %g, \"limit\": %g, \"outcome\": \"%s\"}", verdict->value,
+            verdict->limit, verdict->outcome);
+}
+
+void write_json(FILE *out, const struct job_list *list)
+{
+    struct writer results = {out, ""};
+
+    fprintf(out, "{\n  \"rounds\": %u,\n  \"shorten\": %u,\n  \"results\": [", list->jobs->rounds,
+            list->jobs->shorten);
+    for (const struct job *job = list->jobs; job < list->jobs + list->count; job++) {
+        for (size_t metric = 0; metric < metric_count(job->setting.workload); metric++)
+            write_json_result(&results, job, metric, ratio_to_baseline(list, job, metric));
+    }
+    fputs("\n  ],\n  \"targets\": [", out);
+    judge_targets(list, write_json_verdict, &(struct writer){out, ""});
+    fputs("\n  ]\n}\n", out);
+}
+
+void write_csv(FILE *out, const struct job_list *list)
+{
+    fputs("workload,timers,starters,workers,subject,metric,median,min,max\n", out);
+    for (const struct job *job = list->jobs; job < list->jobs + list->count; job++) {
+        const struct setting *const setting = &job->setting;
+
+        for (size_t metric = 0; metric < metric_count(setting->workload); metric++) {
+            const struct summary figures = job_summary(job, metric);
+
+            fprintf(out, "%s,%zu,%u,%u,%s,%s,%g,%g,%g\n", setting->workload->name, setting->timers,
+                    setting->starters, setting->workers, job->subject_name,
+                    setting->workload->metrics[metric], figures.median, figures.min, figures.max);
+        }
+    }
+}

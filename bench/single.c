@@ -1,0 +1,311 @@
+/*
+ * The single-thread workloads. Every subject gets the same calls, from the same random numbers, on
+ * the same layout. After the timed part all timers run out, so that each is checked.
+ *
+ * With few timers most ticks are empty. Hold and keepalive sleep through those, as an event loop
+ * would: otherwise they would time an idle turn of each peer's loop, and not its timers.
+ */
+#include "clock.h"
+#include "draw.h"
+#include "process.h"
+#include "subjects/builtin.h"
+#include "workloads.h"
+
+#include <err.h>
+#include <inttypes.h>
+#include <malloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum {
+    CHURN_PAIRS = 4000000,
+    FEWEST_OPERATIONS = 1000000, /* few timers run for more ticks, to reach this */
+    LONGEST_DELAY = 60000,
+    HOLD_TICKS = 70000,
+    CALENDAR_TICKS = 65536, /* a power of two above LONGEST_DELAY */
+    KEEPALIVE_TICKS = 45000,
+    IDLE_TIMEOUT = 30000,
+    TICKS_BETWEEN_PUSHES = 3000, /* of one timer, on average */
+    STORM_BEGINS = 300000,
+    STORM_ENDS = 330000
+};
+
+/* Each workload's figures, in the order of its metrics. */
+enum { TIME, BYTES, STEADY_TIME };
+
+struct element {
+    uint64_t deadline; /* 0 while the timer is idle */
+    unsigned char timer[];
+};
+
+typedef uint64_t (*delay_fn)(void);
+
+static bench_subject subject;
+static unsigned char *elements;
+static size_t element_size;
+static size_t timers;
+static uint64_t now;
+static uint64_t random_state;
+static uint64_t expiries;
+static delay_fn restart_delay;        /* NULL if a timer that fires stays idle */
+static bool calendar[CALENDAR_TICKS]; /* in hold, the ticks ahead on which a timer is due */
+
+static struct element *element_at(size_t index)
+{
+    return (struct element *)(elements + index * element_size);
+}
+
+static struct element *random_element(void)
+{
+    return element_at((size_t)draw_below(&random_state, timers));
+}
+
+static void start(struct element *element, uint64_t delay)
+{
+    element->deadline = now + delay;
+    subject.start(element->timer, now, delay);
+}
+
+static void on_fired(void *timer)
+{
+    struct element *const fired =
+        (struct element *)((unsigned char *)timer - offsetof(struct element, timer));
+
+    if (fired->deadline == 0)
+        errx(EXIT_FAILURE, "an idle timer fired on tick %" PRIu64, now);
+    if (fired->deadline != now)
+        errx(EXIT_FAILURE, "a timer due on tick %" PRIu64 " fired on tick %" PRIu64,
+             fired->deadline, now);
+    expiries++;
+    fired->deadline = 0;
+    if (restart_delay != NULL)
+        start(fired, restart_delay());
+}
+
+static void advance(void)
+{
+    virtual_clock_set(now);
+    subject.advance(now);
+}
+
+static uint32_t *shuffled_indexes(void)
+{
+    uint32_t *const order = map_resident(timers * sizeof *order);
+
+    for (uint32_t i = 0; i < timers; i++) {
+        const uint64_t other = draw_below(&random_state, (uint64_t)i + 1);
+
+        order[i] = order[other];
+        order[other] = i;
+    }
+    return order;
+}
+
+/* Starts every timer. Returns the bytes per timer: its own, and its share of the structure. */
+static double populate(const struct job *job, delay_fn first_delay)
+{
+    subject = *(const bench_subject *)job->subject;
+    timers = job->setting.timers;
+    element_size = sizeof(struct element) + (subject.timer_size + 7) / 8 * 8;
+    elements = map_resident(timers * element_size);
+
+    /* Free heap that is resident already would hide the subject's first allocations. */
+    malloc_trim(0);
+
+    const uint32_t *const order = shuffled_indexes();
+    const double before = resident_bytes();
+
+    virtual_clock_set(now);
+    if (!subject.open(on_fired))
+        errx(EXIT_FAILURE, "cannot open the subject");
+    for (size_t i = 0; i < timers && subject.init != NULL; i++)
+        subject.init(element_at(i)->timer);
+    for (size_t i = 0; i < timers; i++)
+        start(element_at(order[i]), first_delay());
+    return (double)subject.timer_size + (resident_bytes() - before) / (double)timers;
+}
+
+static void run_out_and_check(const struct job *job)
+{
+    if (job->subject == &floor_subject)
+        return;
+
+    restart_delay = NULL;
+    for (unsigned tick = 0; tick < LONGEST_DELAY; tick++) {
+        now++;
+        advance();
+    }
+    for (size_t i = 0; i < timers; i++) {
+        if (element_at(i)->deadline != 0)
+            errx(EXIT_FAILURE, "a timer due on tick %" PRIu64 " never fired",
+                 element_at(i)->deadline);
+    }
+}
+
+static double ns_each(tw_ns began, uint64_t operations)
+{
+    return (double)(real_now() - began) / (double)operations;
+}
+
+static uint64_t random_delay(void)
+{
+    return 1 + draw_below(&random_state, LONGEST_DELAY);
+}
+
+static void measure_churn(const struct job *job, double *figures)
+{
+    figures[BYTES] = populate(job, random_delay);
+
+    const uint64_t pairs = CHURN_PAIRS / job->shorten;
+    const tw_ns began = real_now();
+
+    for (uint64_t i = 0; i < pairs; i++) {
+        struct element *const element = random_element();
+
+        subject.cancel(element->timer);
+        start(element, random_delay());
+    }
+    figures[TIME] = ns_each(began, pairs);
+    run_out_and_check(job);
+}
+
+static uint64_t random_delay_in_calendar(void)
+{
+    const uint64_t delay = random_delay();
+
+    calendar[(now + delay) % CALENDAR_TICKS] = true;
+    return delay;
+}
+
+static void measure_hold(const struct job *job, double *figures)
+{
+    /* The calendar is ours, so make it resident before memory is measured. */
+    explicit_bzero(calendar, sizeof calendar);
+    figures[BYTES] = populate(job, random_delay_in_calendar);
+    restart_delay = random_delay_in_calendar;
+
+    /* A timer fires about twice in the longest delay. */
+    const uint64_t enough =
+        (uint64_t)FEWEST_OPERATIONS / job->shorten * (LONGEST_DELAY / 2) / timers;
+    const uint64_t ticks = enough > HOLD_TICKS ? enough : HOLD_TICKS;
+    const tw_ns began = real_now();
+
+    for (uint64_t tick = 1; tick <= ticks; tick++) {
+        if (calendar[tick % CALENDAR_TICKS]) {
+            calendar[tick % CALENDAR_TICKS] = false;
+            now = tick;
+            advance();
+        }
+    }
+    figures[TIME] = ns_each(began, expiries);
+    run_out_and_check(job);
+}
+
+static uint64_t idle_timeout(void)
+{
+    return IDLE_TIMEOUT;
+}
+
+/*
+ * Fractions of a push carry over, so that a timer is pushed equally often at every size: with
+ * 1,000 timers, every third tick has one push. The pattern repeats within the timeout, so a timer
+ * that does expire is due on a tick that has a push.
+ */
+static void measure_keepalive(const struct job *job, double *figures)
+{
+    _Static_assert(IDLE_TIMEOUT % TICKS_BETWEEN_PUSHES == 0, "expiries must fall on busy ticks");
+    figures[BYTES] = populate(job, idle_timeout);
+    restart_delay = idle_timeout;
+
+    const uint64_t enough = FEWEST_OPERATIONS / job->shorten;
+    uint64_t pushes = 0;
+    const tw_ns began = real_now();
+
+    for (uint64_t tick = 1; tick <= KEEPALIVE_TICKS || pushes < enough; tick++) {
+        const uint64_t pushes_by_now = tick * timers / TICKS_BETWEEN_PUSHES;
+
+        if (pushes == pushes_by_now)
+            continue;
+        now = tick;
+        advance();
+        for (; pushes < pushes_by_now; pushes++) {
+            struct element *const element = random_element();
+
+            element->deadline = now + IDLE_TIMEOUT;
+            subject.extend(element->timer, now, IDLE_TIMEOUT);
+        }
+    }
+    figures[TIME] = ns_each(began, pushes);
+    run_out_and_check(job);
+}
+
+static uint64_t storm_delay(void)
+{
+    return STORM_BEGINS + 1 + draw_below(&random_state, STORM_ENDS - STORM_BEGINS);
+}
+
+/*
+ * The worst tick of one round is often a pause of the machine. But a tick does the same work in
+ * every round, and pauses fall anywhere, so the "steady" figure takes each tick at its fastest over
+ * the rounds, and then the worst of those.
+ */
+static void measure_storm(const struct job *job, double *figures)
+{
+    tw_ns *const fastest = job->memory;
+    tw_ns worst = 0;
+    tw_ns steady_worst = 0;
+
+    figures[BYTES] = populate(job, storm_delay);
+    for (size_t i = 0; i < STORM_ENDS; i++) {
+        const tw_ns began = real_now();
+
+        now++;
+        advance();
+
+        const tw_ns length = real_now() - began;
+
+        if (job->rounds == 0 || length < fastest[i])
+            fastest[i] = length;
+        if (length > worst)
+            worst = length;
+        if (fastest[i] > steady_worst)
+            steady_worst = fastest[i];
+    }
+    figures[TIME] = (double)worst / 1e3;
+    figures[STEADY_TIME] = (double)steady_worst / 1e3;
+    run_out_and_check(job);
+}
+
+const struct workload churn_workload = {
+    .name = "churn",
+    .summary = "cancel a random timer and start it again; time per pair",
+    .baseline = "libev",
+    .metrics = {"time_ns", "bytes"},
+    .measure = measure_churn,
+};
+
+const struct workload hold_workload = {
+    .name = "hold",
+    .summary = "each timer that fires starts again; time per expiry",
+    .baseline = "libev",
+    .metrics = {"time_ns", "bytes"},
+    .measure = measure_hold,
+};
+
+const struct workload keepalive_workload = {
+    .name = "keepalive",
+    .summary = "random timers are pushed back to 30 s from now; time per push",
+    .baseline = "libev",
+    .metrics = {"time_ns", "bytes"},
+    .measure = measure_keepalive,
+};
+
+const struct workload storm_workload = {
+    .name = "storm",
+    .summary = "all are due within 30 s, 5 min ahead; the longest tick",
+    .baseline = "libev",
+    .metrics = {"worst_us", "bytes", "steady_worst_us"},
+    .measure = measure_storm,
+    .memory_size = STORM_ENDS * sizeof(tw_ns),
+    .last_is_so_far = true,
+};

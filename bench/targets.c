@@ -1,0 +1,123 @@
+#include "targets.h"
+#include "options.h"
+
+#include <string.h>
+
+enum { THOUSAND = 1000, MILLION = 1000000 };
+
+struct target {
+    const char *workloads;
+    size_t timers; /* 0 for any */
+    const char *subjects;
+    const char *metric;
+    double limit;        /* the most that meets the target */
+    const char *against; /* the limit is a ratio to the best of these subjects; NULL if absolute */
+};
+
+/* Two values of `against` that are not lists of subjects. */
+static const char other_wheels[] = "other wheels";
+static const char itself_at_a_million[] = "itself at 1M";
+
+static const char timed[] = "churn,hold,keepalive";
+static const char ours[] = "wheel,queue-at,queue-delay";
+
+static const struct target targets[] = {
+    {"churn", MILLION, "wheel", "time_ns", 0.33, "libev"},
+    {"hold", MILLION, "wheel", "time_ns", 0.20, "libev"},
+    {"keepalive", MILLION, "wheel", "time_ns", 0.38, "libev"},
+    {"storm", MILLION, "wheel", "steady_worst_us", 1, "libev"},
+    {"churn", MILLION, "wheel", "time_ns", 1, other_wheels},
+    {"hold", MILLION, "wheel", "time_ns", 0.6, other_wheels},
+    {"keepalive", MILLION, "wheel", "time_ns", 0.7, other_wheels},
+    {"storm", MILLION, "wheel", "steady_worst_us", 0.01, other_wheels},
+    {timed, MILLION, "queue-at", "time_ns", 0.6, "libev"},
+    {timed, THOUSAND, ours, "time_ns", 1, "libuv,libevent,libevent-common,libev"},
+    {timed, (size_t)10 * MILLION, ours, "time_ns", 2, itself_at_a_million},
+    {"churn", (size_t)10 * MILLION, ours, "bytes", 1.01, itself_at_a_million},
+};
+
+static bool applies(const struct target *target, const struct job *job)
+{
+    return in_list(target->workloads, job->setting.workload->name) &&
+           in_list(target->subjects, job->subject_name) &&
+           (target->timers == 0 || target->timers == job->setting.timers);
+}
+
+static struct summary figures_for(const struct target *target, const struct job *job)
+{
+    size_t metric = 0;
+
+    while (strcmp(job->setting.workload->metrics[metric], target->metric) != 0)
+        metric++;
+    return job_summary(job, metric);
+}
+
+static bool is_rival(const struct target *target, const struct job *other)
+{
+    if (target->against == other_wheels)
+        return other->is_other_wheel;
+    return in_list(target->against, other->subject_name);
+}
+
+/* Returns NULL if the run has none. */
+static const struct job *best_rival(const struct job_list *list, const struct target *target,
+                                    const struct job *own)
+{
+    struct setting setting = own->setting;
+    const struct job *best = NULL;
+
+    if (target->against == itself_at_a_million) {
+        setting.timers = MILLION;
+        return find_job(list, &setting, own->subject_name);
+    }
+    for (const struct job *other = list->jobs; other < list->jobs + list->count; other++) {
+        if (!same_setting(&other->setting, &setting) || !is_rival(target, other))
+            continue;
+        if (best == NULL || figures_for(target, other).median < figures_for(target, best).median)
+            best = other;
+    }
+    return best;
+}
+
+static const char *outcome_of(struct summary own, struct summary unit, double limit)
+{
+    if (own.median <= limit * unit.median)
+        return "met";
+    return own.min <= limit * unit.max ? "within noise" : "missed";
+}
+
+/* Returns false if the run lacks the figures. */
+static bool judge(const struct job_list *list, const struct target *target, const struct job *own,
+                  struct verdict *result)
+{
+    const struct summary figures = figures_for(target, own);
+    struct summary unit = {1, 1, 1};
+
+    *result = (struct verdict){.job = own, .metric = target->metric, .limit = target->limit};
+    if (target->against != NULL) {
+        const struct job *const rival = best_rival(list, target, own);
+
+        if (rival == NULL)
+            return false;
+        unit = figures_for(target, rival);
+        result->against =
+            target->against == itself_at_a_million ? target->against : rival->subject_name;
+    }
+    result->value = figures.median / unit.median;
+    result->outcome = outcome_of(figures, unit, target->limit);
+    return true;
+}
+
+void judge_targets(const struct job_list *list, void (*report)(const struct verdict *, void *),
+                   void *context)
+{
+    for (size_t i = 0; i < sizeof targets / sizeof *targets; i++) {
+        for (const struct job *own = list->jobs; own < list->jobs + list->count; own++) {
+            struct verdict result;
+
+            if (own->shorten == 1 && applies(&targets[i], own) &&
+                judge(list, &targets[i], own, &result))
+                report(&result, context);
+        }
+    }
+}

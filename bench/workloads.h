@@ -1,0 +1,15 @@
+#ifndef TICKWHEEL_BENCH_WORKLOADS_H
+#define TICKWHEEL_BENCH_WORKLOADS_H
+
+#include "job.h"
+
+/* One thread on the virtual clock. The subject is a bench_subject. */
+extern const struct workload churn_workload;
+extern const struct workload hold_workload;
+extern const struct workload keepalive_workload;
+extern const struct workload storm_workload;
+
+/* All of them, and then NULL. */
+extern const struct workload *const all_workloads[];
+
+#endif
