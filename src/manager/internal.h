@@ -22,6 +22,7 @@ enum { CACHE_LINE = 64 };
 /* A manager only ever moves down this list. */
 typedef enum { PHASE_RUNNING, PHASE_JOIN, PHASE_STOP, PHASE_ABORT } manager_phase;
 
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): each group has its cache lines */
 typedef struct {
     /* Fixed once the manager is made. */
     _Alignas(CACHE_LINE) tw_manager *manager;

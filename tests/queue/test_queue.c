@@ -86,7 +86,7 @@ static void timeout_rounds_up_and_clamps(void **state)
     assert_int_equal(tw_queue_timeout_ms(queue), -1);
     tw_timer_start(queue, &p.timer, TW_US(1), 0);
     assert_int_equal(tw_queue_timeout_ms(queue), 1);
-    tw_timer_start(queue, &p.timer, TW_SEC(400 * 86400), 0);
+    tw_timer_start(queue, &p.timer, TW_SEC(INT64_C(400) * 86400), 0);
     assert_int_equal(tw_queue_timeout_ms(queue), INT_MAX);
     tw_queue_free(queue);
 }

@@ -61,7 +61,7 @@ static void expect_multiple_of_one_and_a_half(tw_queue *queue, tw_timer *timer)
     const probe *const p = timer->data;
 
     note_call(queue, timer);
-    assert_int_equal(p->called_at, TW_MS((p->calls * 3 + 1) / 2));
+    assert_int_equal(p->called_at, (p->calls * 3 + 1) / 2 * TW_MS(1));
     assert_int_equal(tw_timer_deadline(timer), (p->calls + 1) * TW_MS(1.5));
 }
 
