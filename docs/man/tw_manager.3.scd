@@ -10,8 +10,8 @@ tw_manager - timers for any thread, called on worker threads
 #include <tickwheel/manager.h>
 
 typedef unsigned (*tw_task_fn)(const tw_event *event, void *data);
-typedef void (*tw_worker_fn)(unsigned worker, struct uv_loop_s *loop,
-                             void *data);
+typedef void (*tw_worker_fn)(unsigned worker,
+                             struct uv_loop_s *loop, void *data);
 
 int tw_manager_new(tw_manager **manager,
                    const tw_manager_options *options);
@@ -19,8 +19,9 @@ int tw_manager_shutdown(tw_manager *manager, tw_shutdown mode,
                         tw_ns timeout);
 void tw_manager_free(tw_manager *manager);
 
-int tw_manager_schedule(tw_manager *manager, tw_ns delay, tw_ns period,
-                        tw_task_fn fn, void *data, tw_id *id);
+int tw_manager_schedule(tw_manager *manager, tw_ns delay,
+                        tw_ns period, tw_task_fn fn, void *data,
+                        tw_id *id);
 int tw_manager_submit(tw_manager *manager, const tw_task *tasks,
                       size_t count, tw_id *ids);
 

@@ -22,7 +22,8 @@ size_t tw_queue_run(tw_queue *queue);
 void tw_queue_break(tw_queue *queue);
 tw_ns tw_queue_due(const tw_queue *queue);
 
-void tw_timer_init(tw_timer *timer, tw_timer_fn callback, void *data);
+void tw_timer_init(tw_timer *timer, tw_timer_fn callback,
+                   void *data);
 void tw_timer_start(tw_queue *queue, tw_timer *timer, tw_ns delay,
                     tw_ns period);
 void tw_timer_start_at(tw_queue *queue, tw_timer *timer,

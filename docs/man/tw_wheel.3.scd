@@ -21,7 +21,8 @@ void tw_wheel_start(tw_wheel *wheel, tw_entry *entry,
 void tw_wheel_extend(tw_wheel *wheel, tw_entry *entry,
                      uint64_t deadline);
 bool tw_wheel_cancel(tw_wheel *wheel, tw_entry *entry);
-void tw_wheel_clear(tw_wheel *wheel, tw_expire_fn each, void *context);
+void tw_wheel_clear(tw_wheel *wheel, tw_expire_fn each,
+                    void *context);
 
 bool tw_wheel_advance(tw_wheel *wheel, uint64_t now, size_t budget,
                       tw_expire_fn expire, void *context);
