@@ -31,6 +31,6 @@ if(LIBUV_FOUND)
     uv/adapter.c uv/handle.c
     manager/dispatch.c manager/manager.c manager/manual.c manager/shutdown.c manager/slab.c
     manager/submit.c manager/task.c manager/worker.c)
-  target_link_libraries(tickwheel-uv-objects PUBLIC PkgConfig::LIBUV Threads::Threads)
-  target_link_libraries(tickwheel-uv PUBLIC tickwheel PkgConfig::LIBUV Threads::Threads)
+  target_link_libraries(tickwheel-uv-objects PUBLIC PkgConfig::TICKWHEEL_LIBUV Threads::Threads)
+  target_link_libraries(tickwheel-uv PUBLIC tickwheel PkgConfig::TICKWHEEL_LIBUV Threads::Threads)
 endif()

@@ -1,0 +1,5 @@
+cmake_minimum_required(VERSION 3.21)
+project(user LANGUAGES C)
+
+find_package(tickwheel 0.1 REQUIRED ${COMPONENTS})
+include(../programs.cmake)

@@ -1,0 +1,77 @@
+# shellcheck shell=bash
+# The headers, the libraries and the man pages that are installed agree with each other.
+
+exported_symbols() {
+    nm --dynamic --defined-only --without-symbol-versions shared/lib/libtickwheel{,-uv}.so |
+        awk 'NF == 3 && $3 !~ /^TICKWHEEL_[0-9.]+$/ { print $3 }' | sort
+}
+
+declared_functions() {
+    printf '#include "%s"\n' shared/include/tickwheel/*.h |
+        gcc -x c -Ishared/include -fsyntax-only -aux-info prototypes.txt -
+    sed -n 's|^/\* shared/.* extern [^(]*\b\(\w\+\) (.*|\1|p' prototypes.txt | sort
+}
+
+# man_section PAGE HEADING, as a reader sees it.
+man_section() {
+    MANWIDTH=80 LC_ALL=C man --no-hyphenation -M "$PWD/shared/share/man" "$1" |
+        sed -n "/^$2\$/,/^[A-Z]/p"
+}
+
+check_headers_stand_alone() {
+    install_shared
+    quietly diff -r source/include shared/include
+    for header in shared/include/tickwheel/*.h; do
+        quietly cc -x c -std=c11 -Wall -Wpedantic -Werror -Ishared/include -fsyntax-only "$header"
+    done
+    quietly c++ -x c++ -std=c++17 -Wall -Wpedantic -Werror -Ishared/include -fsyntax-only \
+        shared/include/tickwheel/*
+}
+
+check_exports_are_what_the_headers_declare() {
+    install_shared
+    declared_functions >declared.txt
+    exported_symbols >exported.txt
+    quietly diff declared.txt exported.txt
+    expect_text tw_timer_start cat exported.txt
+    if grep -v '^tw_' exported.txt; then fail "those symbols lack the prefix"; fi
+}
+
+check_static_libraries_keep_to_the_prefix() {
+    install_static
+    nm --extern-only --defined-only static/lib/*.a | awk 'NF == 3 { print $3 }' >archived.txt
+    expect_text tw_timer_start cat archived.txt
+    if grep -v '^tw_' archived.txt; then fail "those symbols could clash with a user's"; fi
+}
+
+check_man_finds_every_function() {
+    install_shared
+    for function in $(exported_symbols); do
+        page=$(man -M "$PWD/shared/share/man" --where 3 "$function") ||
+            fail "no page in docs/man declares $function"
+        grep -qF "\\fB$function\\fR()" "$page" || fail "${page##*/} does not describe $function"
+    done
+}
+
+check_man_prototypes_match_the_headers() {
+    install_shared
+    for header in shared/include/tickwheel/*.h; do
+        man_section "tw_$(basename "$header" .h)" SYNOPSIS >synopsis.txt
+        # A macro is shown as if it were a function, and is left out here.
+        sed '1d; /Link with/,$d; / TW_[A-Z]*(/d' synopsis.txt >synopsis.c
+        quietly cc -std=c11 -Werror -Ishared/include -fsyntax-only synopsis.c
+    done
+}
+
+check_man_has_the_flags_of_the_program() {
+    install_shared
+    for command in load serve; do
+        shared/bin/tickwheel "$command" --help | list_flags >help.txt
+        man_section tickwheel.1 "${command^^}" | list_flags >manual.txt
+        quietly diff help.txt manual.txt
+    done
+}
+
+list_flags() {
+    grep -oE -- '--[a-z-]+' | grep -vx -- --help | sort -u
+}

@@ -1,0 +1,114 @@
+# shellcheck shell=bash
+# Each way in which a user can get the libraries.
+
+check_pkg_config_shared() {
+    install_shared
+    use_with_pkg_config shared
+    expect_text '[libtickwheel.so.0]' readelf -d use_queue
+    expect_text '[libtickwheel-uv.so.0]' readelf -d use_manager
+    run_program shared
+}
+
+check_pkg_config_static() {
+    install_static
+    use_with_pkg_config static --static
+    if readelf -d use_queue use_manager | grep libtickwheel; then fail "linked dynamically"; fi
+    run_program static
+}
+
+check_destdir() {
+    install_shared
+    DESTDIR=$PWD/stage quietly cmake --install shared-build --prefix /opt/tickwheel
+    if grep -rlF "$PWD/stage" stage; then fail "DESTDIR is in installed files"; fi
+
+    mv stage/opt/tickwheel moved
+    use_with_pkg_config moved
+    run_program moved
+}
+
+check_find_package() {
+    install_shared
+    install_static
+    for kind in shared static; do
+        build user/find_package "find-$kind" -DCMAKE_PREFIX_PATH="$PWD/$kind" -DCOMPONENTS=uv
+        run_users "find-$kind"
+    done
+}
+
+check_queue_user_needs_no_libuv() {
+    install_shared
+    without_packages compile_with shared use_queue tickwheel
+    without_packages build user/find_package find-queue -DCMAKE_PREFIX_PATH="$PWD/shared"
+    expect_text queue find-queue/use_queue
+    if ldd find-queue/use_queue | grep libuv; then fail "the queue loads libuv"; fi
+
+    without_packages expect_refusal 'No component "uv"' cmake find-queue -DCOMPONENTS=uv
+}
+
+check_fetch_content() {
+    cp -r source repository
+    git -C repository init --quiet --initial-branch=main
+    git -C repository add .
+    git -C repository -c user.name=test -c user.email= commit --quiet --message=Snapshot
+
+    # The first parent has chosen nothing, and the second the opposite of the defaults.
+    build user/fetch_content fetch-plain -DURL="file://$PWD/repository"
+    build user/fetch_content fetch-chosen -DURL="file://$PWD/repository" \
+        -DBUILD_SHARED_LIBS=ON -DBUILD_TESTING=ON
+
+    for parent in fetch-plain fetch-chosen; do
+        run_users "$parent"
+        quietly diff "$parent/before.txt" "$parent/after.txt"
+        for folder in tests examples bench cli; do
+            [[ ! -e $parent/_deps/tickwheel-build/$folder ]] || fail "$parent builds $folder"
+        done
+    done
+    quietly ls fetch-plain/_deps/tickwheel-build/src/libtickwheel.a \
+        fetch-chosen/_deps/tickwheel-build/src/libtickwheel.so
+}
+
+check_debian_package() {
+    install_shared
+    quietly cmake -E chdir shared-build cpack -G DEB
+    for needed in 'libc6 (>=' 'libuv1 (>='; do
+        expect_text "$needed" dpkg-deb --field shared-build/tickwheel_*.deb Depends
+    done
+
+    dpkg-deb --extract shared-build/tickwheel_*.deb unpacked
+    use_with_pkg_config unpacked/usr
+    run_program unpacked/usr
+}
+
+check_source_archive() {
+    # The build folder is inside the source, as usual, and must stay out of the archive.
+    cp -r source checkout
+    quietly cmake -S checkout -B checkout/out -DBUILD_TESTING=OFF
+    quietly cmake --build checkout/out --target package_source
+    tar -xf checkout/out/tickwheel-*.tar.gz --one-top-level=archive --strip-components=1
+    quietly diff -r source archive
+
+    build archive archive-build -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Debug
+    expect_text tickwheel archive-build/cli/tickwheel --version
+}
+
+check_without_libuv() {
+    local message='building only the wheel and the queue'
+    without_packages expect_text "$message" cmake -S source -B bare-build -DBUILD_TESTING=OFF
+    without_packages install_once bare
+    without_packages compile_with bare use_queue tickwheel
+    LD_LIBRARY_PATH=bare/lib expect_text queue ./use_queue
+
+    build user/find_package find-bare -DCMAKE_PREFIX_PATH="$PWD/bare"
+    expect_text queue find-bare/use_queue
+}
+
+check_without_pkg_config() {
+    expect_text 'building only the wheel and the queue' cmake -S source -B plain-build \
+        -DBUILD_TESTING=OFF -DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON -DCMAKE_BUILD_TYPE=Debug
+    install_once plain
+    quietly ls plain/lib/libtickwheel.so
+}
+
+check_without_cmocka() {
+    without_packages expect_refusal -DBUILD_TESTING=OFF cmake -S source -B tests-build
+}

@@ -1,0 +1,30 @@
+/* A user of the first library: waits for one timer, and prints the version. */
+#include <poll.h>
+#include <stdio.h>
+
+#include <tickwheel/queue.h>
+
+static void print_version(tw_queue *queue, tw_timer *timer)
+{
+    (void)queue;
+    (void)timer;
+    printf("queue %s\n", tw_version());
+}
+
+int main(void)
+{
+    tw_queue *queue;
+    tw_timer timer;
+
+    if (tw_queue_new(&queue, NULL) != 0)
+        return 1;
+
+    tw_timer_init(&timer, print_version, NULL);
+    tw_timer_start(queue, &timer, TW_MS(1), 0);
+    while (tw_timer_pending(&timer)) {
+        poll(NULL, 0, tw_queue_timeout_ms(queue));
+        tw_queue_run(queue);
+    }
+    tw_queue_free(queue);
+    return 0;
+}
