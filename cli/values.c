@@ -1,0 +1,208 @@
+#include "values.h"
+
+#include "decimal.h"
+
+#include <arpa/inet.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#define SPACES " \t\r\n"
+#define DIGITS "0123456789"
+#define HOST_CHARACTERS DIGITS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-_"
+
+/* A list of units ends with the size of a bare number, or with 0 if it must have a unit. */
+typedef struct {
+    uint64_t size;
+    const char *names[6];
+} unit;
+
+static const unit time_units[] = {
+    {1, {"ns", "nsec", "nanosecond", "nanoseconds"}},
+    /* Keyboards give either the micro sign or the Greek letter. */
+    {TW_US(1), {"us", "\u00b5s", "\u03bcs", "usec", "microsecond", "microseconds"}},
+    {TW_MS(1), {"ms", "msec", "millisecond", "milliseconds"}},
+    {TW_SEC(1), {"s", "sec", "secs", "second", "seconds"}},
+    {TW_SEC(60), {"m", "min", "mins", "minute", "minutes"}},
+    {TW_SEC(3600), {"h", "hr", "hrs", "hour", "hours"}},
+    {TW_SEC(86400), {"d", "day", "days"}},
+    {0, {NULL}},
+};
+
+static const unit count_units[] = {
+    {1000, {"k"}}, {1000000, {"M"}}, {1000000000, {"G"}}, {1, {NULL}}};
+
+static const unit share_units[] = {{WHOLE_SHARE / 100, {"%"}}, {WHOLE_SHARE, {NULL}}};
+
+static const char *skip_spaces(const char *text)
+{
+    return text + strspn(text, SPACES);
+}
+
+static bool has_name(const unit *candidate, const char *word, size_t length)
+{
+    for (size_t i = 0; i < sizeof candidate->names / sizeof candidate->names[0]; i++) {
+        const char *const name = candidate->names[i];
+
+        if (name != NULL && strlen(name) == length && strncasecmp(name, word, length) == 0)
+            return true;
+    }
+    return false;
+}
+
+/* Reads a number, its unit if it has one, and the spaces after. Returns the unit, or NULL. */
+static const unit *scan_quantity(const char **text, const unit *units, uint64_t *value)
+{
+    const char *word = skip_spaces(*text);
+    decimal number;
+
+    if (!decimal_scan(&word, &number))
+        return NULL;
+    word = skip_spaces(word);
+
+    const size_t length = strcspn(word, SPACES DIGITS ".");
+
+    while (units->names[0] != NULL && !has_name(units, word, length))
+        units++;
+    if (units->names[0] == NULL && length != 0)
+        return NULL;
+
+    /* Zero is the same in every unit, so it alone needs none. */
+    if ((units->size == 0 && number.digits != 0) || !decimal_scale(number, units->size, value))
+        return NULL;
+    *text = skip_spaces(word + length);
+    return units;
+}
+
+/* Reads up to the end of the text or a "..". The units must get smaller, as in "1h30m". */
+static bool scan_duration(const char **text, tw_ns *duration)
+{
+    const unit *previous = NULL;
+
+    *duration = 0;
+    do {
+        tw_ns part = 0;
+        const unit *const current = scan_quantity(text, time_units, &part);
+
+        if (current == NULL)
+            return false;
+        if (previous != NULL && (current->size == 0 || current->size >= previous->size))
+            return false;
+        *duration = tw_ns_add(*duration, part);
+        previous = current;
+    } while (**text != '\0' && **text != '.');
+    return *duration != TW_NEVER;
+}
+
+bool parse_duration(const char *text, tw_ns *duration)
+{
+    tw_ns value = 0;
+
+    if (!scan_duration(&text, &value) || *text != '\0')
+        return false;
+    *duration = value;
+    return true;
+}
+
+bool parse_range(const char *text, duration_range *range)
+{
+    duration_range value;
+
+    if (!scan_duration(&text, &value.least))
+        return false;
+    value.most = value.least;
+
+    /* "0...3s" could end at 3s or at .3s. */
+    if (*text != '\0' && (strspn(text, ".") != 2 || !parse_duration(text + 2, &value.most)))
+        return false;
+    if (value.least > value.most)
+        return false;
+    *range = value;
+    return true;
+}
+
+static bool parse_quantity(const char *text, const unit *units, uint64_t most, uint64_t *quantity)
+{
+    uint64_t value = 0;
+
+    if (scan_quantity(&text, units, &value) == NULL || *text != '\0' || value > most)
+        return false;
+    *quantity = value;
+    return true;
+}
+
+bool parse_count(const char *text, uint64_t *count)
+{
+    return parse_quantity(text, count_units, UINT64_MAX, count);
+}
+
+bool parse_share(const char *text, uint64_t *share)
+{
+    return parse_quantity(text, share_units, WHOLE_SHARE, share);
+}
+
+static bool consists_of(const char *text, const char *characters)
+{
+    return *text != '\0' && text[strspn(text, characters)] == '\0';
+}
+
+/* A link-local address ends in its interface, as in "fe80::1%eth0". */
+static bool is_ipv6(const char *host)
+{
+    const size_t length = strcspn(host, "%");
+    char digits[INET6_ADDRSTRLEN];
+    struct in6_addr binary;
+
+    if (length >= sizeof digits)
+        return false;
+    snprintf(digits, sizeof digits, "%.*s", (int)length, host);
+    return inet_pton(AF_INET6, digits, &binary) == 1 &&
+           (host[length] == '\0' || consists_of(host + length + 1, HOST_CHARACTERS));
+}
+
+static bool is_ipv4_or_name(const char *host)
+{
+    struct in_addr binary;
+
+    /* A resolver would fill out "127.1", and read "010.0.0.1" as octal. */
+    if (consists_of(host, DIGITS ".") || inet_aton(host, &binary))
+        return inet_pton(AF_INET, host, &binary) == 1;
+    return consists_of(host, HOST_CHARACTERS);
+}
+
+static bool parse_port(const char *text, uint16_t *port)
+{
+    const size_t length = strspn(text, DIGITS);
+    const unsigned long value = strtoul(text, NULL, 10);
+
+    if (length == 0 || *skip_spaces(text + length) != '\0' || value > UINT16_MAX)
+        return false;
+    *port = (uint16_t)value;
+    return true;
+}
+
+bool parse_address(const char *text, host_and_port *address)
+{
+    const char *host = skip_spaces(text);
+    const char *const colon = strrchr(host, ':');
+    host_and_port value = {0};
+
+    if (colon == NULL || !parse_port(colon + 1, &value.port))
+        return false;
+
+    size_t length = (size_t)(colon - host);
+    const bool bracketed = host[0] == '[' && host[length - 1] == ']';
+
+    if (bracketed) {
+        host++;
+        length -= 2;
+    }
+    if (length >= sizeof value.host)
+        return false;
+    memcpy(value.host, host, length);
+    if (!(bracketed ? is_ipv6(value.host) : is_ipv4_or_name(value.host)))
+        return false;
+    *address = value;
+    return true;
+}
