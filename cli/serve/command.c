@@ -1,0 +1,163 @@
+/* tickwheel serve: reads the flags, starts the workers, and waits for a signal. */
+#include "serve.h"
+
+#include "commands.h"
+#include "flags.h"
+#include "text.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { MAX_WORKERS = 256 };
+
+typedef struct {
+    echo_worker *workers;
+    size_t opened, running;
+} worker_pool;
+
+static const command_help help = {
+    "tickwheel serve",
+    "An echo server that closes idle connections. It prints 'listening on HOST:PORT',\n"
+    "and its totals after SIGINT or SIGTERM. Either time limit may be 'none'.",
+};
+
+/* The soft limit is often 1024, for the sake of select(). If this fails, we serve fewer. */
+static void raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static bool add_worker(worker_pool *pool, echo_server *server, const host_and_port *address)
+{
+    echo_worker *const worker = &pool->workers[pool->opened];
+
+    worker->server = server;
+    worker->listen_fd =
+        pool->opened == 0 ? listen_first(address) : listen_beside(pool->workers[0].listen_fd);
+    if (worker->listen_fd < 0)
+        return false;
+    pool->opened++;
+
+    int error = -worker_open(worker);
+
+    if (error == 0)
+        error = pthread_create(&worker->thread, NULL, worker_run, worker);
+    if (error != 0) {
+        complain("cannot start worker %zu: %s", pool->opened, strerror(error));
+        return false;
+    }
+    pool->running++;
+    return true;
+}
+
+/* Returns false if a worker had failed. */
+static bool stop_workers(const worker_pool *pool, const echo_server *server)
+{
+    int error = 0;
+
+    eventfd_write(server->stop_fd, 1);
+    for (size_t i = 0; i < pool->running; i++) {
+        pthread_join(pool->workers[i].thread, NULL);
+        if (error == 0)
+            error = pool->workers[i].error;
+    }
+    for (size_t i = 0; i < pool->opened; i++)
+        worker_close(&pool->workers[i]);
+    if (error != 0)
+        complain("a worker could not wait for events: %s", strerror(error));
+    return error == 0;
+}
+
+static void print_totals(const worker_pool *pool)
+{
+    static const char *const labels[CLOSE_REASONS] = {
+        [CLOSED_BY_CLIENT] = "closed by client",     [CLOSED_IDLE] = "closed idle",
+        [CLOSED_AT_LIFETIME] = "closed at lifetime", [CLOSED_ON_ERROR] = "closed on error",
+        [CLOSED_AT_EXIT] = "closed at exit",
+    };
+    echo_totals sum = {0};
+
+    for (size_t i = 0; i < pool->running; i++) {
+        const echo_totals *const totals = &pool->workers[i].totals;
+
+        sum.accepted += totals->accepted;
+        sum.bytes_echoed += totals->bytes_echoed;
+        for (size_t reason = 0; reason < CLOSE_REASONS; reason++)
+            sum.closed[reason] += totals->closed[reason];
+    }
+    printf("%-20s%" PRIu64 "\n", "accepted", sum.accepted);
+    for (size_t reason = 0; reason < CLOSE_REASONS; reason++)
+        printf("%-20s%" PRIu64 "\n", labels[reason], sum.closed[reason]);
+    printf("%-20s%" PRIu64 "\n", "bytes echoed", sum.bytes_echoed);
+}
+
+static bool serve(echo_server *server, const host_and_port *address, size_t workers)
+{
+    const sigset_t stop_signals = block_stop_signals();
+    worker_pool pool = {.workers = calloc(workers, sizeof(echo_worker))};
+    bool started = true;
+    int received = 0;
+
+    if (pool.workers == NULL) {
+        complain("cannot start the workers: %s", strerror(ENOMEM));
+        return false;
+    }
+    while (started && pool.running < workers)
+        started = add_worker(&pool, server, address);
+    started = started && announce_listener(pool.workers[0].listen_fd);
+    if (started)
+        sigwait(&stop_signals, &received);
+
+    const bool stopped = stop_workers(&pool, server);
+
+    if (started)
+        print_totals(&pool);
+    free(pool.workers);
+    return started && stopped;
+}
+
+int serve_command(int argc, char **argv)
+{
+    echo_server server = {.max_connections = INT_MAX};
+    host_and_port address = {0};
+    uint64_t workers = 1;
+    flag flags[] = {
+        {"listen", FLAG_ADDRESS, &address, "127.0.0.1:7000",
+         .help = "HOST:PORT; port 0 picks a free one"},
+        {"idle", FLAG_TIMEOUT, &server.idle, "10s",
+         .help = "close after this long with no byte moving either way"},
+        {"lifetime", FLAG_TIMEOUT, &server.lifetime, "none",
+         .help = "close this long after accept, however busy"},
+        {"workers", FLAG_COUNT, &workers, "1", "threads, each with its own listener", 1,
+         MAX_WORKERS},
+        {"max-connections", FLAG_COUNT, &server.max_connections, NULL,
+         "in all; more wait in the backlog [what descriptors allow]", 1, INT_MAX},
+        {0},
+    };
+    int status = EXIT_SUCCESS;
+
+    if (!read_flags(argc, argv, &help, flags, &status))
+        return status;
+
+    raise_descriptor_limit();
+    server.stop_fd = eventfd(0, EFD_CLOEXEC);
+    if (server.stop_fd < 0) {
+        complain("cannot make an eventfd: %s", strerror(errno));
+        return EXIT_FAILURE;
+    }
+    status = serve(&server, &address, (size_t)workers) ? EXIT_SUCCESS : EXIT_FAILURE;
+    close(server.stop_fd);
+    return status;
+}
