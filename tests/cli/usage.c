@@ -1,0 +1,122 @@
+/* The command line: help, version, and the one line that answers a wrong call. */
+#include "program.h"
+
+#include <string.h>
+
+static void assert_refused(const char *arguments, const char *complaint)
+{
+    program child = {0};
+
+    assert_int_equal(program_run(&child, arguments), 2);
+    assert_string_equal(child.out, "");
+    assert_contains(child.err, complaint);
+    assert_ptr_equal(strchr(child.err, '\n'), child.err + strlen(child.err) - 1);
+}
+
+static void assert_prints(const char *arguments, const char *part)
+{
+    program child = {0};
+
+    assert_int_equal(program_run(&child, arguments), 0);
+    assert_string_equal(child.err, "");
+    assert_contains(child.out, part);
+}
+
+static void help_and_version_go_to_standard_output(void **state)
+{
+    assert_prints("--version", "tickwheel " VERSION "\n");
+    assert_prints("--help", "  serve ");
+    assert_prints("load -h", "--delay RANGE");
+    assert_prints("serve --help", "[127.0.0.1:7000]");
+}
+
+static void help_wins_over_other_flags_and_shows_the_defaults(void **state)
+{
+    assert_prints("load --timers 5 --delay nonsense --help", "[1M]");
+}
+
+static void a_missing_or_unknown_command_is_refused(void **state)
+{
+    assert_refused("", "expected load, serve");
+    assert_refused("lode", "'lode'");
+}
+
+static void unknown_flags_and_stray_words_are_refused(void **state)
+{
+    assert_refused("load --idle 1s", "unknown flag '--idle'");
+    assert_refused("load --json -xy", "unknown flag '-x'");
+    assert_refused("load --t 1", "'--t'");
+    assert_refused("load --delay 0 s", "'s': expected a flag");
+}
+
+static void a_missing_or_unwanted_value_is_refused(void **state)
+{
+    assert_refused("load --timers", "--timers '': expected a whole number");
+    assert_refused("load --timers=", "--timers '': expected a whole number");
+    assert_refused("load --timers --json", "--timers '--json'");
+    assert_refused("load --json=yes", "--json 'yes': expected no value");
+}
+
+static void a_bad_value_is_named_with_its_flag_and_what_was_expected(void **state)
+{
+    assert_refused("load --timers=-5", "--timers '-5': expected a whole number from 1 to");
+    assert_refused("load --delay 3s..1s", "--delay '3s..1s': expected durations");
+    assert_refused("load --tick 10", "--tick '10': expected a duration with its unit");
+    assert_refused("load --cancel 130%", "--cancel '130%': expected a share");
+    assert_refused("serve --listen localhost", "--listen 'localhost': expected HOST:PORT");
+}
+
+static void values_past_their_limits_are_refused(void **state)
+{
+    assert_refused("load --timers 0", "--timers '0'");
+    assert_refused("load --timers 100000001", "to 100,000,000");
+    assert_refused("load --workers 257", "from 1 to 256");
+    assert_refused("load --threads 0", "--threads '0'");
+    assert_refused("load --tick 999ns", "from 1us to 1h");
+    assert_refused("load --tick 1h1ns", "from 1us to 1h");
+    assert_refused("load --delay 0..200000d", "up to 36500d");
+    assert_refused("serve --listen 127.0.0.1:0 --idle 0", "--idle '0'");
+    assert_refused("serve --listen 127.0.0.1:0 --max-connections 0", "--max-connections '0'");
+}
+
+static void period_and_calls_need_each_other(void **state)
+{
+    assert_refused("load --period 1s", "--period '1s': expected --calls");
+    assert_refused("load --calls 3", "--calls '3': expected a --period");
+    assert_refused("load --calls 3 --period 0", "--calls '3': expected a --period");
+    assert_refused("load --calls 1e9 --period 1d", "--calls '1e9': expected the last call within");
+    assert_prints("load --timers 1 --delay 0 --period 0 --calls 1", "Finished");
+}
+
+static void control_characters_in_a_value_are_escaped(void **state)
+{
+    assert_refused("load --timers \033[2J\n\xc2\x9b\u00b5", "'\\x1b[2J\\x0a\\u009b\u00b5'");
+    assert_refused("\033c", "'\\x1bc'");
+}
+
+static void a_failed_write_fails_the_run(void **state)
+{
+    program child = {.output = "/dev/full"};
+
+    assert_int_equal(program_run(&child, "--version"), 1);
+    assert_int_equal(program_run(&child, "load --timers 1 --delay 0 --json"), 1);
+    assert_int_equal(program_run(&child, "serve --listen 127.0.0.1:0"), 1);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(help_and_version_go_to_standard_output),
+        cmocka_unit_test(help_wins_over_other_flags_and_shows_the_defaults),
+        cmocka_unit_test(a_missing_or_unknown_command_is_refused),
+        cmocka_unit_test(unknown_flags_and_stray_words_are_refused),
+        cmocka_unit_test(a_missing_or_unwanted_value_is_refused),
+        cmocka_unit_test(a_bad_value_is_named_with_its_flag_and_what_was_expected),
+        cmocka_unit_test(values_past_their_limits_are_refused),
+        cmocka_unit_test(period_and_calls_need_each_other),
+        cmocka_unit_test(control_characters_in_a_value_are_escaped),
+        cmocka_unit_test(a_failed_write_fails_the_run),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
