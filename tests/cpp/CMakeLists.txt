@@ -1,0 +1,50 @@
+# Each public header, included twice by a file that holds nothing else.
+file(GLOB headers RELATIVE ${PROJECT_SOURCE_DIR}/include CONFIGURE_DEPENDS
+  ${PROJECT_SOURCE_DIR}/include/tickwheel/*)
+foreach(header IN LISTS headers)
+  set(source ${CMAKE_CURRENT_BINARY_DIR}/${header}.alone)
+  file(CONFIGURE OUTPUT ${source} CONTENT "#include <${header}>\n#include <${header}>\n")
+  list(APPEND cxx_sources ${source})
+  if(header MATCHES "\\.h$")
+    list(APPEND c_sources ${source})
+  endif()
+endforeach()
+
+# Tests that a compiler accepts some sources, with the warnings that a strict user might turn on.
+function(tickwheel_header_test compiler)
+  set(test cpp.headers.${compiler})
+  find_program(path_of_${compiler} ${compiler})
+  mark_as_advanced(path_of_${compiler})
+  if(path_of_${compiler})
+    add_test(NAME ${test} COMMAND ${path_of_${compiler}} -fsyntax-only
+      -I${PROJECT_SOURCE_DIR}/include -Werror -Wall -Wextra -Wpedantic -Wconversion
+      -Wsign-conversion -Wshadow -Wcast-qual -Wundef ${ARGN})
+  else()
+    add_test(NAME ${test} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${compiler} is missing")
+  endif()
+  set_tests_properties(${test} PROPERTIES TIMEOUT 120 SKIP_REGULAR_EXPRESSION "^Skipped: ")
+endfunction()
+
+foreach(compiler gcc clang)
+  tickwheel_header_test(${compiler} -std=c11 -Wstrict-prototypes -x c ${c_sources})
+endforeach()
+foreach(compiler g++ clang++)
+  tickwheel_header_test(${compiler} -std=c++17 -Wold-style-cast -x c++ ${cxx_sources})
+endforeach()
+
+if(NOT CMAKE_CXX_COMPILER)
+  return()
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+tickwheel_test(duration SOURCES duration.cpp LIBRARIES tickwheel::tickwheel)
+
+# Unoptimised, so that no use of libtickwheel-uv can be dropped before the link would catch it.
+tickwheel_test(timer SOURCES timer.cpp LIBRARIES tickwheel::tickwheel)
+target_compile_options(test_cpp_timer PRIVATE -O0)
+
+tickwheel_test(lifetime SOURCES lifetime.cpp LIBRARIES tickwheel::tickwheel)
+if(TARGET tickwheel::uv)
+  tickwheel_test(manager SOURCES manager.cpp LIBRARIES tickwheel::uv)
+endif()
