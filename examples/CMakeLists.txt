@@ -1,0 +1,54 @@
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
+
+pkg_check_modules(LIBEVENT QUIET IMPORTED_TARGET libevent_core)
+pkg_check_modules(GLIB QUIET IMPORTED_TARGET glib-2.0)
+pkg_check_modules(LIBURING QUIET IMPORTED_TARGET liburing)
+
+# tickwheel_example(<name> [SOURCE <file>] [LIBRARY <target>] [EXPECTED <name>] [ANY_ORDER])
+#
+# Makes <name>.c into the program "<name>" and the test "examples.<name>", which compares its
+# output with expected/<name>.txt. If it cannot be built here, the test is skipped and says why.
+function(tickwheel_example name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ANY_ORDER" "SOURCE;LIBRARY;EXPECTED" "")
+  if(NOT arg_SOURCE)
+    set(arg_SOURCE ${name}.c)
+  endif()
+  if(NOT arg_EXPECTED)
+    set(arg_EXPECTED ${name})
+  endif()
+
+  set(test examples.${name})
+  if(arg_LIBRARY AND NOT TARGET ${arg_LIBRARY})
+    add_test(NAME ${test} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${arg_LIBRARY} is missing")
+  elseif(arg_SOURCE MATCHES "\\.cpp$" AND NOT CMAKE_CXX_COMPILER)
+    add_test(NAME ${test} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: a C++ compiler is missing")
+  else()
+    set(target example_${name})
+    add_executable(${target} ${arg_SOURCE})
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
+    target_link_libraries(${target} PRIVATE tickwheel::tickwheel ${arg_LIBRARY})
+    tickwheel_warnings(${target})
+    add_test(NAME ${test} COMMAND ${CMAKE_COMMAND}
+      "-DCOMMAND=${CMAKE_CROSSCOMPILING_EMULATOR};$<TARGET_FILE:${target}>"
+      -DEXPECTED=${CMAKE_CURRENT_SOURCE_DIR}/expected/${arg_EXPECTED}.txt
+      -DANY_ORDER=${arg_ANY_ORDER}
+      -P ${CMAKE_CURRENT_SOURCE_DIR}/check.cmake)
+  endif()
+  set_tests_properties(${test} PROPERTIES TIMEOUT 60 SKIP_REGULAR_EXPRESSION "^Skipped: ")
+endfunction()
+
+tickwheel_example(static_wheel)
+tickwheel_example(retry_backoff)
+
+tickwheel_example(idle_epoll EXPECTED idle)
+tickwheel_example(idle_libuv EXPECTED idle LIBRARY tickwheel::uv)
+tickwheel_example(idle_libevent EXPECTED idle LIBRARY PkgConfig::LIBEVENT)
+tickwheel_example(idle_glib EXPECTED idle LIBRARY PkgConfig::GLIB)
+tickwheel_example(idle_io_uring EXPECTED idle LIBRARY PkgConfig::LIBURING)
+
+tickwheel_example(four_timers ANY_ORDER LIBRARY tickwheel::uv)
+tickwheel_example(four_timers_cpp ANY_ORDER LIBRARY tickwheel::uv
+  SOURCE four_timers.cpp EXPECTED four_timers)
+tickwheel_example(request_deadlines ANY_ORDER LIBRARY tickwheel::uv)
+tickwheel_example(slow_work ANY_ORDER LIBRARY tickwheel::uv)

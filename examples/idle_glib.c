@@ -1,0 +1,129 @@
+/* Closes idle connections in a GLib main loop, which watches the queue's descriptor. */
+#include <err.h>
+#include <errno.h>
+#include <stdio.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <glib-unix.h>
+#include <tickwheel/queue.h>
+
+#define IDLE_LIMIT TW_MS(300)
+
+typedef struct {
+    tw_queue *queue;
+    int fd;
+    guint source;
+    size_t received;
+    tw_timer idle;
+} connection;
+
+static void close_connection(connection *self, const char *why)
+{
+    printf("closed after %zu bytes: %s\n", self->received, why);
+    tw_timer_cancel(self->queue, &self->idle);
+    g_source_remove(self->source);
+    close(self->fd);
+    g_free(self);
+}
+
+static void on_idle(tw_queue *queue, tw_timer *timer)
+{
+    (void)queue;
+    close_connection(timer->data, "idle");
+}
+
+static gboolean on_readable(int fd, GIOCondition condition, void *data)
+{
+    connection *const self = data;
+    char buffer[4096];
+    const ssize_t count = read(fd, buffer, sizeof buffer);
+
+    (void)condition;
+    if (count > 0) {
+        self->received += (size_t)count;
+        tw_timer_extend(self->queue, &self->idle, IDLE_LIMIT);
+    } else if (count == 0 || errno != EAGAIN) {
+        close_connection(self, "hung up");
+    }
+    return G_SOURCE_CONTINUE;
+}
+
+static void open_connection(tw_queue *queue, int fd)
+{
+    connection *const self = g_new0(connection, 1);
+
+    self->queue = queue;
+    self->fd = fd;
+    self->source = g_unix_fd_add(fd, G_IO_IN, on_readable, self);
+    tw_timer_init(&self->idle, on_idle, self);
+    tw_timer_start(queue, &self->idle, IDLE_LIMIT, 0);
+}
+
+/* GLib skips a removed source, so a timeout may free a connection that is later in the batch. */
+static gboolean run_timers(int fd, GIOCondition condition, void *queue)
+{
+    (void)fd;
+    (void)condition;
+    tw_queue_run(queue);
+    return G_SOURCE_CONTINUE;
+}
+
+static void run_loop(tw_queue *queue)
+{
+    const int fd = tw_queue_fd(queue);
+
+    if (fd < 0)
+        errx(1, "tw_queue_fd: %s", g_strerror(-fd));
+
+    /* This source is all that a program with g_main_loop_run() needs, too. */
+    const guint source = g_unix_fd_add(fd, G_IO_IN, run_timers, queue);
+
+    while (tw_queue_count(queue) > 0)
+        g_main_context_iteration(NULL, TRUE);
+    g_source_remove(source);
+}
+
+/* Stands in for the network: a client that sends a byte every 50 ms, and then goes quiet. */
+typedef struct {
+    int bytes_left;
+    int fd;
+    tw_timer timer;
+} client;
+
+static void send_byte(tw_queue *queue, tw_timer *timer)
+{
+    client *const self = timer->data;
+
+    if (self->bytes_left-- > 0 && send(self->fd, ".", 1, MSG_NOSIGNAL) == 1)
+        tw_timer_start(queue, timer, TW_MS(50), 0);
+    tw_queue_break(queue); /* let the server read it before any timeout of this pass */
+}
+
+/* Returns the server's end of the connection. */
+static int connect_client(tw_queue *queue, client *self)
+{
+    int fds[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds) != 0)
+        err(1, "socketpair");
+    self->fd = fds[1];
+    tw_timer_init(&self->timer, send_byte, self);
+    tw_timer_start(queue, &self->timer, 0, 0);
+    return fds[0];
+}
+
+int main(void)
+{
+    client silent = {.bytes_left = 0};
+    client chatty = {.bytes_left = 10};
+    tw_queue *queue;
+
+    if (tw_queue_new(&queue, NULL) != 0)
+        errx(1, "cannot make the queue");
+    open_connection(queue, connect_client(queue, &silent));
+    open_connection(queue, connect_client(queue, &chatty));
+    run_loop(queue);
+    tw_queue_free(queue);
+    return 0;
+}

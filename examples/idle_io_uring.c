@@ -1,0 +1,166 @@
+/* Closes idle connections in an io_uring loop, which polls the queue's descriptor. */
+#include <err.h>
+#include <errno.h>
+#include <poll.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include <liburing.h>
+#include <tickwheel/queue.h>
+
+#define IDLE_LIMIT TW_MS(300)
+#define EXIT_SKIPPED 77
+
+typedef struct {
+    int fd;
+    size_t received;
+    tw_timer idle;
+    char buffer[4096];
+} connection;
+
+static struct io_uring ring;
+static unsigned open_connections;
+
+static struct io_uring_sqe *new_request(void)
+{
+    if (io_uring_sq_space_left(&ring) == 0 && io_uring_submit(&ring) <= 0)
+        errx(1, "the ring is full");
+    return io_uring_get_sqe(&ring);
+}
+
+static void receive(connection *self)
+{
+    struct io_uring_sqe *const request = new_request();
+
+    io_uring_prep_recv(request, self->fd, self->buffer, sizeof self->buffer, 0);
+    io_uring_sqe_set_data(request, self);
+}
+
+/* The kernel still has the buffer, so free nothing here: make the receive complete instead. */
+static void on_idle(tw_queue *queue, tw_timer *timer)
+{
+    const connection *const self = timer->data;
+
+    (void)queue;
+    shutdown(self->fd, SHUT_RDWR);
+}
+
+static void on_received(tw_queue *queue, connection *self, int count)
+{
+    const bool timed_out = !tw_timer_pending(&self->idle);
+
+    if (count > 0 && !timed_out) {
+        self->received += (size_t)count;
+        tw_timer_extend(queue, &self->idle, IDLE_LIMIT);
+        receive(self);
+        return;
+    }
+    printf("closed after %zu bytes: %s\n", self->received, timed_out ? "idle" : "hung up");
+    tw_timer_cancel(queue, &self->idle);
+    close(self->fd);
+    free(self);
+    open_connections--;
+}
+
+static void open_connection(tw_queue *queue, int fd)
+{
+    connection *const self = calloc(1, sizeof *self);
+
+    if (self == NULL)
+        err(1, "calloc");
+    self->fd = fd;
+    tw_timer_init(&self->idle, on_idle, self);
+    tw_timer_start(queue, &self->idle, IDLE_LIMIT, 0);
+    receive(self);
+    open_connections++;
+}
+
+/* The one request that has no connection. */
+static void poll_queue(tw_queue *queue)
+{
+    struct io_uring_sqe *const request = new_request();
+
+    io_uring_prep_poll_add(request, tw_queue_fd(queue), POLLIN);
+    io_uring_sqe_set_data(request, NULL);
+}
+
+/* Handles one batch of completions. Returns true if the queue's poll was among them. */
+static bool serve_batch(tw_queue *queue)
+{
+    const int result = io_uring_submit_and_wait(&ring, 1);
+    struct io_uring_cqe *done;
+    bool queue_has_work = false;
+
+    if (result < 0 && result != -EINTR)
+        errx(1, "io_uring_submit_and_wait: %s", strerror(-result));
+    while (io_uring_peek_cqe(&ring, &done) == 0) {
+        if (io_uring_cqe_get_data(done) == NULL)
+            queue_has_work = true;
+        else
+            on_received(queue, io_uring_cqe_get_data(done), done->res);
+        io_uring_cqe_seen(&ring, done);
+    }
+    return queue_has_work;
+}
+
+static void run_loop(tw_queue *queue)
+{
+    poll_queue(queue);
+    while (open_connections > 0) {
+        if (serve_batch(queue)) {
+            tw_queue_run(queue);
+            poll_queue(queue);
+        }
+    }
+}
+
+/* Stands in for the network: a client that sends a byte every 50 ms, and then goes quiet. */
+typedef struct {
+    int bytes_left;
+    int fd;
+    tw_timer timer;
+} client;
+
+static void send_byte(tw_queue *queue, tw_timer *timer)
+{
+    client *const self = timer->data;
+
+    if (self->bytes_left-- > 0 && send(self->fd, ".", 1, MSG_NOSIGNAL) == 1)
+        tw_timer_start(queue, timer, TW_MS(50), 0);
+    tw_queue_break(queue); /* let the server read it before any timeout of this pass */
+}
+
+/* Returns the server's end of the connection. */
+static int connect_client(tw_queue *queue, client *self)
+{
+    int fds[2];
+
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, fds) != 0)
+        err(1, "socketpair");
+    self->fd = fds[1];
+    tw_timer_init(&self->timer, send_byte, self);
+    tw_timer_start(queue, &self->timer, 0, 0);
+    return fds[0];
+}
+
+int main(void)
+{
+    client silent = {.bytes_left = 0};
+    client chatty = {.bytes_left = 10};
+    const int error = io_uring_queue_init(64, &ring, 0);
+    tw_queue *queue;
+
+    if (error != 0)
+        errx(EXIT_SKIPPED, "the kernel refuses io_uring: %s", strerror(-error));
+    if (tw_queue_new(&queue, NULL) != 0 || tw_queue_fd(queue) < 0)
+        errx(1, "cannot make the queue");
+    open_connection(queue, connect_client(queue, &silent));
+    open_connection(queue, connect_client(queue, &chatty));
+    run_loop(queue);
+    io_uring_queue_exit(&ring);
+    tw_queue_free(queue);
+    return 0;
+}

@@ -1,0 +1,78 @@
+/*
+ * Slow work on a schedule. A callback that took long would make its worker's other timers late, so
+ * this one hands each job to libuv's thread pool and returns at once.
+ */
+#include <err.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <tickwheel/manager.h>
+#include <uv.h>
+
+typedef struct {
+    uv_work_t work;
+    unsigned limit;
+    unsigned primes;
+} job;
+
+static bool is_prime(unsigned number)
+{
+    for (unsigned divisor = 2; divisor * divisor <= number; divisor++) {
+        if (number % divisor == 0)
+            return false;
+    }
+    return true;
+}
+
+/* On a thread of the pool. */
+static void count_primes(uv_work_t *work)
+{
+    job *const self = work->data;
+
+    for (unsigned number = 2; number < self->limit; number++)
+        self->primes += is_prime(number);
+}
+
+/* Back on the worker. */
+static void report(uv_work_t *work, int status)
+{
+    job *const self = work->data;
+
+    if (status == 0)
+        printf("primes below %u: %u\n", self->limit, self->primes);
+    free(self);
+}
+
+static unsigned on_timer(const tw_event *event, void *data)
+{
+    unsigned *const rounds = data;
+
+    if (event->status != 0)
+        return TW_TASK_DONE;
+
+    job *const self = malloc(sizeof *self);
+
+    if (self == NULL)
+        return TW_TASK_CONTINUE; /* try again next period */
+    *self = (job){.work.data = self, .limit = ++*rounds * 100000};
+    uv_queue_work(event->loop, &self->work, count_primes, report);
+    return *rounds == 3 ? TW_TASK_DONE : TW_TASK_CONTINUE;
+}
+
+int main(void)
+{
+    unsigned rounds = 0;
+    tw_manager *manager;
+    int error = tw_manager_new(&manager, NULL);
+
+    if (error == 0)
+        error = tw_manager_schedule(manager, 0, TW_MS(50), on_timer, &rounds, NULL);
+    if (error != 0)
+        errx(1, "cannot start the timer: %s", strerror(-error));
+
+    /* This waits for the work in the pool as well as for the timer. */
+    tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_NEVER);
+    tw_manager_free(manager);
+    return 0;
+}
