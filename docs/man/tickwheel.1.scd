@@ -31,11 +31,11 @@ run and reports the part that ran.
 	Each delay is drawn evenly from this range. The default is 1s..3s.
 
 *--seed* _count_
-	Seeds the draw, so that a run can be repeated.
+	Seeds the draw, so that a run can be repeated. The default is 1.
 
 *--period* _duration_, *--calls* _count_
-	Make the timers periodic. Each stops itself after that many calls. By
-	default a timer is called once.
+	Given together, these make the timers periodic. Each stops itself after
+	that many calls. By default a timer is called once.
 
 *--cancel* _share_
 	Cancel this share of the timers as soon as the last has started. The
@@ -71,18 +71,18 @@ run out, new connections wait until some are free.
 	The default is 127.0.0.1:7000. A port that is in use is an error.
 
 *--idle* _duration_
-	Close a connection when no byte has moved either way for this long. The
-	default is 10s.
+	Close a connection when no byte has moved either way for this long, or
+	with *none*, never. The default is 10s.
 
 *--lifetime* _duration_
-	Close a connection at this age, busy or not. By default there is no limit.
+	Close a connection at this age, busy or not. The default is *none*.
 
 *--workers* _count_
 	Threads, each with a listener and a timer queue. The default is 1.
 
 *--max-connections* _count_
-	Further clients wait in the backlog. The default is as many as the limit
-	on descriptors allows.
+	A limit for all workers together. Further clients wait in the backlog. The
+	default is as many as the limit on descriptors allows.
 
 # VALUES
 
