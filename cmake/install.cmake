@@ -9,27 +9,25 @@ set(config_dir ${CMAKE_INSTALL_LIBDIR}/cmake/tickwheel)
 
 # Each library has a targets file of its own, so that the first can be loaded without libuv.
 function(tickwheel_install_library name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DESCRIPTION;REQUIRES;LIBS" "HEADERS")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "DESCRIPTION;REQUIRES;LIBS" "")
 
   install(TARGETS ${name} EXPORT ${name} INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
   install(EXPORT ${name} FILE ${name}-targets.cmake NAMESPACE tickwheel:: DESTINATION ${config_dir})
-
-  list(TRANSFORM arg_HEADERS PREPEND include/tickwheel/)
-  install(FILES ${arg_HEADERS} DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/tickwheel)
 
   configure_file(cmake/library.pc.in ${name}.pc @ONLY)
   install(FILES ${PROJECT_BINARY_DIR}/${name}.pc DESTINATION ${CMAKE_INSTALL_LIBDIR}/pkgconfig)
 endfunction()
 
+# All of them, even without libuv: none needs <uv.h>, and the C++ one includes the manager's.
+install(DIRECTORY include/tickwheel TYPE INCLUDE)
+
 tickwheel_install_library(tickwheel
   DESCRIPTION "A timing wheel, and a timer queue for any event loop"
-  HEADERS ns.h queue.h stats.h wheel.h
   LIBS "-ltickwheel")
 
 if(LIBUV_FOUND)
   tickwheel_install_library(tickwheel-uv
     DESCRIPTION "Timers in a libuv loop, or on worker threads"
-    HEADERS manager.h uv.h
     REQUIRES "tickwheel = ${PROJECT_VERSION}, libuv >= 1.44"
     LIBS "-ltickwheel-uv -pthread")
   set_property(TARGET tickwheel-uv APPEND PROPERTY INSTALL_RPATH "$ORIGIN")
