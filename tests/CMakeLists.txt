@@ -29,6 +29,7 @@ endfunction()
 
 add_subdirectory(wheel)
 add_subdirectory(queue)
+add_subdirectory(cpp)
 
 if(TICKWHEEL_FUZZ)
   add_subdirectory(fuzz)
@@ -41,5 +42,4 @@ if(LIBUV_FOUND)
   add_subdirectory(faults)
   add_subdirectory(cli)
   add_subdirectory(serve)
-  add_subdirectory(cpp)
 endif()

@@ -1,3 +1,8 @@
+if(NOT CMAKE_CXX_COMPILER)
+  message(STATUS "Skipping the checks of the docs: they need a C++ compiler")
+  return()
+endif()
+
 # The programs in the docs are built like the rest of this build, sanitizers included.
 separate_arguments(build_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
 set(compilers_and_flags
