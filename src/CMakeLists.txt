@@ -6,6 +6,12 @@ function(tickwheel_library name alias)
   target_include_directories(${objects} PUBLIC ${PROJECT_SOURCE_DIR}/include)
   set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 
+  # One translation unit lets the queue inline the wheel's calls, with no link-time optimisation
+  # for users of the static library to match. Debug builds keep the files apart, for the linters.
+  if(CMAKE_BUILD_TYPE MATCHES "^Rel")
+    set_target_properties(${objects} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  endif()
+
   add_library(${name} $<TARGET_OBJECTS:${objects}>)
   add_library(tickwheel::${alias} ALIAS ${name})
   target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)

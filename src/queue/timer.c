@@ -47,7 +47,7 @@ static uint64_t roundest_tick(const tw_queue *queue, const tw_timer *timer, uint
 }
 
 /* The tick on which a timer fires. Rounding up is what keeps it from being early. */
-static uint64_t tick_for(const tw_queue *queue, const tw_timer *timer)
+static inline uint64_t tick_for(const tw_queue *queue, const tw_timer *timer)
 {
     const uint64_t tick = tick_at_or_after(queue, timer->deadline);
 
@@ -61,9 +61,9 @@ static uint64_t tick_for(const tw_queue *queue, const tw_timer *timer)
 }
 
 /* Under tw_queue_advance(), time would never move past a callback that re-arms with no delay. */
-static uint64_t tick_for_start(const tw_queue *queue, const tw_timer *timer)
+static inline uint64_t tick_for_start(const tw_queue *queue, const tw_timer *timer)
 {
-    if (queue->advancing && timer->deadline <= queue->now)
+    if (timer->deadline <= queue->now && queue->advancing)
         return tick_containing(queue, queue->now) + 1;
     return tick_for(queue, timer);
 }
@@ -105,7 +105,6 @@ void tw_timer_start_at(tw_queue *queue, tw_timer *timer, tw_ns deadline, tw_ns p
 
     timer->deadline = deadline;
     timer->period = period;
-    refresh_wheel_time(queue);
     tw_wheel_start(queue->wheel, &timer->entry, tick_for_start(queue, timer));
     wake_earlier_if_needed(queue);
 
@@ -119,7 +118,10 @@ void tw_timer_start_at(tw_queue *queue, tw_timer *timer, tw_ns deadline, tw_ns p
 
 void tw_timer_start(tw_queue *queue, tw_timer *timer, tw_ns delay, tw_ns period)
 {
-    tw_timer_start_at(queue, timer, tw_ns_add(tw_queue_now(queue), delay), period);
+    const tw_ns now = tw_queue_now(queue);
+
+    refresh_wheel_time(queue);
+    tw_timer_start_at(queue, timer, tw_ns_add(now, delay), period);
 }
 
 void tw_timer_extend_at(tw_queue *queue, tw_timer *timer, tw_ns deadline)

@@ -42,7 +42,7 @@ static void refile_last(tw_wheel *wheel, const tw_link *list)
     /* This lane's next entry loads while the other lanes take their turns. */
     __builtin_prefetch(entry->link.prev, 1);
     unfile_entry(wheel, entry);
-    list_prepend(claim_list(wheel, entry->deadline, 1), &entry->link);
+    file_entry(wheel, entry, AT_HEAD);
 }
 
 /* Re-files up to `limit` entries of a slot, taking its lanes in turn. Returns how many. */
@@ -127,13 +127,16 @@ static void file_deferred(tw_wheel *wheel)
 {
     tw_link *const deferred = &wheel->lists[DEFERRED_LIST];
 
-    if (!list_empty(deferred))
-        list_splice(claim_list(wheel, wheel->now, wheel->deferred), deferred);
+    if (list_empty(deferred))
+        return;
+
+    const unsigned level = lowest_level_reaching(wheel->cursor, wheel->now);
+
+    list_splice(list_for(wheel, level, wheel->now), deferred);
+    count_filed(wheel, level, wheel->now, wheel->deferred);
 }
 
-/* Kept out of line, so that a tick with no work does not pay for this function's registers. */
-__attribute__((noinline)) static bool catch_up(tw_wheel *wheel, size_t budget, tw_expire_fn expire,
-                                               void *context)
+OUT_OF_LINE static bool catch_up(tw_wheel *wheel, size_t budget, tw_expire_fn expire, void *context)
 {
     wheel->advancing = true;
     wheel->budget = budget == 0 ? UINT64_MAX : budget;

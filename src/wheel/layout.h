@@ -86,6 +86,15 @@ static inline bool level_reaches(unsigned level, uint64_t time, uint64_t deadlin
     return (deadline >> lap_shift) - (time >> lap_shift) <= 1;
 }
 
+static inline unsigned lowest_level_reaching(uint64_t time, uint64_t deadline)
+{
+    unsigned level = 0;
+
+    while (level < LEVELS - 1 && !level_reaches(level, time, deadline))
+        level++;
+    return level;
+}
+
 static inline unsigned slot_of(unsigned level, uint64_t deadline)
 {
     return (unsigned)((deadline >> slot_shift(level)) % SLOTS);

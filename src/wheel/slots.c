@@ -1,4 +1,4 @@
-/* The rare half of filing: what happens when a slot gains its first entry or loses its last. */
+/* The rare half of filing: distant deadlines, and a slot's first entry and its last. */
 #include "slots.h"
 
 enum { WORDS = SLOTS / WORD_BITS };
@@ -44,7 +44,6 @@ void tw_slot_occupy(tw_wheel *wheel, unsigned level_index, unsigned slot)
     const uint64_t opens = slot_opens(level_index, slot, wheel->cursor);
 
     level->occupied_slots[slot / WORD_BITS] |= slot_bit(slot);
-    level->filed[slot] = 0;
     if (opens < level->wake) {
         level->first_slot = slot;
         level->wake = opens;
@@ -53,12 +52,18 @@ void tw_slot_occupy(tw_wheel *wheel, unsigned level_index, unsigned slot)
         wheel->wake = opens;
 }
 
+void tw_slot_file(tw_wheel *wheel, tw_entry *entry, list_end end)
+{
+    file_on_level(wheel, lowest_level_reaching(wheel->cursor, entry->deadline), entry, end);
+}
+
 static void vacate_slot(tw_wheel *wheel, unsigned level_index, unsigned slot)
 {
     wheel_level *const level = &wheel->levels[level_index];
     uint64_t wake = TW_NEVER;
 
     level->occupied_slots[slot / WORD_BITS] &= ~slot_bit(slot);
+    level->filed[slot] = 0;
     if (slot != level->first_slot)
         return;
 
@@ -110,8 +115,10 @@ void tw_slot_reset_all(tw_wheel *wheel)
         level->moves_owed = 0;
         for (unsigned word = 0; word < WORDS; word++)
             level->occupied_slots[word] = 0;
-        for (unsigned slot = 0; slot < SLOTS; slot++)
+        for (unsigned slot = 0; slot < SLOTS; slot++) {
             level->occupied_lanes[slot] = 0;
+            level->filed[slot] = 0;
+        }
     }
     wheel->wake = TW_NEVER;
 }

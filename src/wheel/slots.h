@@ -14,11 +14,23 @@
 #define assert(condition) ((void)0)
 #endif
 
+/*
+ * Marks a function that the common paths reach only as their last step, or rarely. Inlined, it
+ * would make them all save registers, and those stores queue up behind a cache miss and limit how
+ * many misses can overlap.
+ */
+#define OUT_OF_LINE __attribute__((noinline))
+
+typedef enum { AT_HEAD, AT_TAIL } list_end;
+
 /* Records that a slot which was empty has an entry. */
-void tw_slot_occupy(tw_wheel *wheel, unsigned level_index, unsigned slot);
+OUT_OF_LINE void tw_slot_occupy(tw_wheel *wheel, unsigned level_index, unsigned slot);
 
 /* Records that one of the wheel's lists has lost its last entry. */
-void tw_slot_list_emptied(tw_wheel *wheel, const tw_link *list);
+OUT_OF_LINE void tw_slot_list_emptied(tw_wheel *wheel, const tw_link *list);
+
+/* file_entry() for any level. */
+OUT_OF_LINE void tw_slot_file(tw_wheel *wheel, tw_entry *entry, list_end end);
 
 /* Sets the tick on which a level next needs attention. */
 void tw_slot_set_wake(tw_wheel *wheel, unsigned level_index, uint64_t wake);
@@ -31,45 +43,58 @@ static inline tw_entry *entry_of(tw_link *link)
     return (tw_entry *)link;
 }
 
-static inline tw_link *claim_list_on(tw_wheel *wheel, unsigned level_index, uint64_t deadline,
-                                     uint64_t entries)
+static inline tw_link *list_for(tw_wheel *wheel, unsigned level, uint64_t deadline)
+{
+    return &wheel->lists[list_index(level, slot_of(level, deadline), lane_of(level, deadline))];
+}
+
+/* Records that `entries` were added to list_for() this deadline. */
+static inline void count_filed(tw_wheel *wheel, unsigned level_index, uint64_t deadline,
+                               uint64_t entries)
 {
     wheel_level *const level = &wheel->levels[level_index];
     const unsigned slot = slot_of(level_index, deadline);
-    const unsigned lane = lane_of(level_index, deadline);
+    const unsigned lanes = level->occupied_lanes[slot];
 
-    if (level->occupied_lanes[slot] == 0)
-        tw_slot_occupy(wheel, level_index, slot);
-    level->occupied_lanes[slot] |= (uint8_t)(1U << lane);
+    level->occupied_lanes[slot] = (uint8_t)(lanes | 1U << lane_of(level_index, deadline));
     level->filed[slot] += entries;
-    return &wheel->lists[list_index(level_index, slot, lane)];
+    if (lanes == 0)
+        tw_slot_occupy(wheel, level_index, slot);
+}
+
+static inline void file_on_level(tw_wheel *wheel, unsigned level, tw_entry *entry, list_end end)
+{
+    const uint64_t deadline = entry->deadline;
+
+    if (end == AT_HEAD)
+        list_prepend(list_for(wheel, level, deadline), &entry->link);
+    else
+        list_append(list_for(wheel, level, deadline), &entry->link);
+    count_filed(wheel, level, deadline, 1);
 }
 
 /*
- * The list for `deadline`, on the lowest level that reaches it. The caller must add `entries` to
- * it. The two busiest levels are spelled out, so that their shifts and offsets are constants.
+ * Puts an entry on the lowest level that reaches its deadline. The two busiest levels are spelled
+ * out, so that their shifts and offsets are constants.
  */
-static inline tw_link *claim_list(tw_wheel *wheel, uint64_t deadline, uint64_t entries)
+static inline void file_entry(tw_wheel *wheel, tw_entry *entry, list_end end)
 {
-    assert(deadline >= wheel->cursor && deadline != TW_NEVER);
+    assert(entry->deadline >= wheel->cursor && entry->deadline != TW_NEVER);
 
-    if (level_reaches(0, wheel->cursor, deadline))
-        return claim_list_on(wheel, 0, deadline, entries);
-    if (level_reaches(1, wheel->cursor, deadline))
-        return claim_list_on(wheel, 1, deadline, entries);
-
-    unsigned level = 2;
-
-    while (level < LEVELS - 1 && !level_reaches(level, wheel->cursor, deadline))
-        level++;
-    return claim_list_on(wheel, level, deadline, entries);
+    if (level_reaches(0, wheel->cursor, entry->deadline))
+        file_on_level(wheel, 0, entry, end);
+    else if (level_reaches(1, wheel->cursor, entry->deadline))
+        file_on_level(wheel, 1, entry, end);
+    else
+        tw_slot_file(wheel, entry, end);
 }
 
-/* Takes a pending entry off its list, and leaves its links dangling. */
-static inline void unfile_entry(tw_wheel *wheel, const tw_entry *entry)
+/* Takes a pending entry off its list, which makes it idle. The wheel's count is for the caller. */
+static inline void unfile_entry(tw_wheel *wheel, tw_entry *entry)
 {
     const tw_link *const emptied = list_remove(&entry->link);
 
+    entry->link.next = NULL;
     if (emptied != NULL)
         tw_slot_list_emptied(wheel, emptied);
 }
@@ -77,9 +102,8 @@ static inline void unfile_entry(tw_wheel *wheel, const tw_entry *entry)
 static inline void make_idle(tw_wheel *wheel, tw_entry *entry)
 {
     assert(wheel->count > 0 && "the entry is pending on another wheel");
-    unfile_entry(wheel, entry);
-    entry->link.next = NULL;
     wheel->count--;
+    unfile_entry(wheel, entry);
 }
 
 #endif

@@ -53,28 +53,44 @@ static bool is_pending(const tw_entry *entry)
     return entry->link.next != NULL;
 }
 
-static tw_link *list_for_start(tw_wheel *wheel, uint64_t deadline)
+OUT_OF_LINE static void start_due(tw_wheel *wheel, tw_entry *entry)
 {
-    if (deadline == TW_NEVER)
-        return &wheel->lists[NEVER_LIST];
+    entry->deadline = wheel->now;
+    if (!wheel->advancing) {
+        file_entry(wheel, entry, AT_TAIL);
+        return;
+    }
 
     /* In its slot, this advance would expire it, and a callback could keep that up for ever. */
-    if (deadline == wheel->now && wheel->advancing) {
-        wheel->deferred++;
-        return &wheel->lists[DEFERRED_LIST];
-    }
-    return claim_list(wheel, deadline, 1);
+    list_append(&wheel->lists[DEFERRED_LIST], &entry->link);
+    wheel->deferred++;
+}
+
+static inline void start_unfiled(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
+{
+    entry->deadline = deadline;
+    if (deadline <= wheel->now)
+        start_due(wheel, entry);
+    else if (deadline == TW_NEVER)
+        list_append(&wheel->lists[NEVER_LIST], &entry->link);
+    else
+        file_entry(wheel, entry, AT_TAIL);
+}
+
+OUT_OF_LINE static void restart(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
+{
+    unfile_entry(wheel, entry);
+    start_unfiled(wheel, entry, deadline);
 }
 
 void tw_wheel_start(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 {
-    if (is_pending(entry))
-        unfile_entry(wheel, entry);
-    else
-        wheel->count++;
-
-    entry->deadline = deadline > wheel->now ? deadline : wheel->now;
-    list_append(list_for_start(wheel, entry->deadline), &entry->link);
+    if (is_pending(entry)) {
+        restart(wheel, entry, deadline);
+        return;
+    }
+    wheel->count++;
+    start_unfiled(wheel, entry, deadline);
 }
 
 /*
