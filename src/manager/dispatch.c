@@ -99,7 +99,7 @@ void tw_dispatch_expiry(tw_queue *queue, tw_timer *timer)
         tw_queue_break(queue);
 }
 
-void tw_dispatch_sweep(manager_worker *worker)
+bool tw_dispatch_sweep(manager_worker *worker)
 {
     if (!is_sweeping(worker) && is_drained(worker->manager))
         begin_sweep(worker);
@@ -113,8 +113,9 @@ void tw_dispatch_sweep(manager_worker *worker)
         const bool slow = call_for_shutdown(worker, slot, tw_timer_deadline(&slot->timer));
 
         if (slow)
-            return;
+            return true;
     }
+    return false;
 }
 
 void tw_dispatch_releases(manager_worker *worker)

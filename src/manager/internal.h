@@ -54,7 +54,9 @@ typedef struct {
     _Alignas(CACHE_LINE) uv_loop_t loop;
     uv_poll_t bell_poll;
     uv_poll_t queue_poll;
+    uv_poll_t abort_poll; /* watches the bell after `on_worker_stop` */
     bool woken;
+    bool pass_put_off; /* by a slow callback in the last turn's sweep */
 } manager_worker;
 
 struct tw_manager {
@@ -112,7 +114,10 @@ bool tw_on_worker_thread(const tw_manager *manager);
 /* dispatch.c: calling user code. The worker's lock is held, and dropped meanwhile. */
 
 void tw_dispatch_expiry(tw_queue *queue, tw_timer *timer);
-void tw_dispatch_sweep(manager_worker *worker);
+
+/* Returns whether it stopped for a slow callback. */
+bool tw_dispatch_sweep(manager_worker *worker);
+
 void tw_dispatch_releases(manager_worker *worker);
 
 /* task.c: one timer's life. The worker's lock is held. */

@@ -1,6 +1,7 @@
 /* A worker: its queue, its descriptors, its libuv loop and the thread that turns that loop. */
 #include "internal.h"
 
+#include <assert.h>
 #include <errno.h>
 #include <stdio.h>
 #include <sys/eventfd.h>
@@ -160,9 +161,11 @@ static after_turn take_turn(manager_worker *worker)
 
     worker->step_requested = false;
     worker->serving = true;
-    if (stepping || !is_manual(worker->manager))
+
+    /* I/O comes straight after a slow callback. A pass that is put off for it goes first next. */
+    worker->pass_put_off = !worker->pass_put_off && tw_dispatch_sweep(worker);
+    if (!worker->pass_put_off && (stepping || !is_manual(worker->manager)))
         tw_queue_run(worker->queue);
-    tw_dispatch_sweep(worker);
     tw_dispatch_releases(worker);
     worker->serving = false;
 
@@ -184,6 +187,7 @@ static void serve_timers(manager_worker *worker)
     after_turn next = NEXT_SLEEP;
 
     while (next != NEXT_FINISH) {
+        assert(!uv_is_closing((uv_handle_t *)&worker->bell_poll) && "a walker closed our handle");
         worker->woken = false;
         uv_run(&worker->loop, next == NEXT_TURN ? UV_RUN_NOWAIT : UV_RUN_ONCE);
         if (worker->woken || next == NEXT_TURN)
@@ -191,16 +195,19 @@ static void serve_timers(manager_worker *worker)
     }
 }
 
-/* Leaves the loop alive only for the user's handles. The bell still rings for a later abort. */
-static void release_loop(manager_worker *worker)
+/* Leaves only the user's handles open, so that `on_worker_stop` may close all that it finds. */
+static void close_polls(manager_worker *worker)
 {
+    uv_close((uv_handle_t *)&worker->bell_poll, NULL);
     if (!is_manual(worker->manager))
-        close_handle((uv_handle_t *)&worker->queue_poll, NULL);
-    uv_unref((uv_handle_t *)&worker->bell_poll);
+        uv_close((uv_handle_t *)&worker->queue_poll, NULL);
 }
 
 static void wait_for_user_handles(manager_worker *worker)
 {
+    if (start_poll(worker, &worker->abort_poll, worker->bell, on_bell) == 0)
+        uv_unref((uv_handle_t *)&worker->abort_poll);
+
     while (worker->manager->phase != PHASE_ABORT && uv_loop_alive(&worker->loop))
         uv_run(&worker->loop, UV_RUN_ONCE);
 }
@@ -246,7 +253,7 @@ void *tw_worker_main(void *argument)
         run_hook(worker, manager->options.on_worker_start);
         announce(manager, &manager->workers_ready);
         serve_timers(worker);
-        release_loop(worker);
+        close_polls(worker);
         run_hook(worker, manager->options.on_worker_stop);
         wait_for_user_handles(worker);
     }
