@@ -131,7 +131,8 @@ int tw_manager_reset(tw_manager *manager, tw_id id, tw_ns delay);
 
 /*
  * Ends a timer for good, and frees its `max_pending` place at once. It never waits; `release`
- * follows promptly. Returns TW_CANCEL_OK, TW_CANCEL_RUNNING, or -ENOENT if the timer has ended.
+ * follows promptly on the worker, perhaps before this returns, so `data` may be gone by then.
+ * Returns TW_CANCEL_OK, TW_CANCEL_RUNNING, or -ENOENT if the timer has ended.
  */
 int tw_manager_cancel(tw_manager *manager, tw_id id);
 

@@ -63,7 +63,7 @@ TW_INLINE_ tw_ns tw_scale_signed_(int64_t n, uint32_t unit)
 
 TW_INLINE_ tw_ns tw_scale_real_(double n, uint32_t unit)
 {
-    return TW_SCALE_REAL_(n, unit);
+    return TW_SCALE_REAL_(n, unit); /* NOLINT(bugprone-incorrect-roundings): it is positive */
 }
 
 #ifdef __cplusplus

@@ -136,6 +136,7 @@ void tw_worker_free(manager_worker *worker)
     tw_slab_free(&worker->slab);
     pthread_cond_destroy(&worker->callback_returned);
     lock_destroy(&worker->lock);
+    tw_uv_wipe_marks(worker, sizeof *worker);
 }
 
 bool tw_on_worker_thread(const tw_manager *manager)

@@ -110,8 +110,10 @@ int tw_uv_attach(tw_uv **adapter, uv_loop_t *loop, tw_queue *queue)
 
 static void note_closed(tw_uv *adapter)
 {
-    if (--adapter->closes_awaited == 0)
-        free(adapter);
+    if (--adapter->closes_awaited > 0)
+        return;
+    tw_uv_wipe_marks(adapter, sizeof *adapter);
+    free(adapter);
 }
 
 static void on_poll_closed(uv_handle_t *handle)
@@ -157,6 +159,8 @@ void tw_uv_detach(tw_uv *adapter)
     if (adapter == NULL)
         return;
 
+    /* From a timer's callback, the others that are due must stay pending too. */
+    tw_queue_break(adapter->queue);
     tw_queue_watch(adapter->queue, NULL, NULL);
 
     const bool closed_poll = close_own(adapter, (uv_handle_t *)&adapter->poll, on_poll_closed);

@@ -13,4 +13,8 @@
 /* Marks a handle as ours, by its `data` field. */
 void tw_uv_mark(uv_handle_t *handle);
 
+/* Call before freeing memory with marked handles: libuv's init calls leave `data` as it is, so a
+ * user's handle in that memory would inherit the mark. */
+void tw_uv_wipe_marks(void *memory, size_t size);
+
 #endif
