@@ -18,7 +18,8 @@ endif()
 add_executable(tickwheel-bench
   clock.c job.c main.c options.c plan.c process.c report.c single.c targets.c
   subjects/floor.c subjects/hashed.c subjects/libev.c subjects/libevent.c subjects/libuv.c
-  subjects/queue.c subjects/wheel.c)
+  subjects/queue.c subjects/wheel.c
+  threads/flood.c threads/idle.c threads/load.c threads/manager.c threads/plain_libuv.c)
 tickwheel_warnings(tickwheel-bench)
 target_include_directories(tickwheel-bench PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
 target_include_directories(tickwheel-bench SYSTEM PRIVATE
@@ -30,5 +31,6 @@ target_link_libraries(tickwheel-bench PRIVATE
   tickwheel-uv ${LIBEVENT_CORE_LINK_LIBRARIES} ${LIBEV_LIBRARY} ${CMAKE_DL_LIBS})
 
 # This checks that every subject fires each timer on its tick. It looks at no figure.
-add_test(NAME bench.tiny COMMAND tickwheel-bench --sizes 100 --rounds 1 --shorten 100)
+add_test(NAME bench.tiny COMMAND tickwheel-bench
+  --sizes 100 --load-size 1000 --starters 2 --workers 2 --rounds 1 --shorten 100)
 set_tests_properties(bench.tiny PROPERTIES TIMEOUT 120)

@@ -37,6 +37,14 @@ tw_ns real_now(void)
     return (tw_ns)time.tv_sec * TW_SEC(1) + (tw_ns)time.tv_nsec;
 }
 
+void real_sleep(tw_ns duration)
+{
+    const struct timespec time = {.tv_sec = (time_t)(duration / TW_SEC(1)),
+                                  .tv_nsec = (long)(duration % TW_SEC(1))};
+
+    nanosleep(&time, NULL);
+}
+
 int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
     if (!is_virtual)

@@ -16,4 +16,6 @@ void virtual_clock_charge_for_reads(void);
 /* The real monotonic clock, whatever the rest of the process sees. */
 tw_ns real_now(void);
 
+void real_sleep(tw_ns duration);
+
 #endif

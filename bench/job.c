@@ -1,4 +1,5 @@
 #include "job.h"
+#include "clock.h"
 #include "process.h"
 
 #include <err.h>
@@ -32,6 +33,7 @@ void job_measure(struct job *job)
 {
     static double *figures;
     const struct workload *const workload = job->setting.workload;
+    const tw_ns began = real_now();
 
     if (figures == NULL)
         figures = map_shared(sizeof job->figures[0]);
@@ -40,6 +42,7 @@ void job_measure(struct job *job)
     if (!measure_in_child(job, figures))
         errx(EXIT_FAILURE, "%s failed %s at %zu timers", job->subject_name, workload->name,
              job->setting.timers);
+    job->seconds = (double)(real_now() - began) / 1e9;
     memcpy(job->figures[job->rounds++], figures, sizeof job->figures[0]);
 }
 
@@ -51,9 +54,16 @@ static int compare_figures(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-void sort_figures(double *figures, size_t count)
+void summarise_lateness(double *samples, size_t count, double figures[LATENESS_FIGURES])
 {
-    qsort(figures, count, sizeof *figures, compare_figures);
+    static const uint64_t percentiles[LATENESS_FIGURES] = {50, 99, 100};
+
+    qsort(samples, count, sizeof *samples, compare_figures);
+    for (size_t i = 0; i < LATENESS_FIGURES; i++) {
+        const uint64_t rank = (count * percentiles[i] + 99) / 100;
+
+        figures[i] = rank > 0 ? samples[rank - 1] / 1e3 : 0;
+    }
 }
 
 struct summary job_summary(const struct job *job, size_t metric)
@@ -65,7 +75,7 @@ struct summary job_summary(const struct job *job, size_t metric)
 
     for (unsigned i = 0; i < count; i++)
         sorted[i] = job->figures[job->rounds - 1 - i][metric];
-    sort_figures(sorted, count);
+    qsort(sorted, count, sizeof *sorted, compare_figures);
     return (struct summary){.median = (sorted[(count - 1) / 2] + sorted[count / 2]) / 2,
                             .min = sorted[0],
                             .max = sorted[count - 1]};
@@ -75,7 +85,7 @@ size_t metric_count(const struct workload *workload)
 {
     size_t count = 0;
 
-    while (count < MAX_METRICS && workload->metrics[count] != NULL)
+    while (workload->metrics[count] != NULL)
         count++;
     return count;
 }

@@ -4,22 +4,24 @@
 
 #include "subject.h"
 
-enum { MAX_METRICS = 6, MAX_ROUNDS = 99 };
+enum { MAX_METRICS = 7, LATENESS_FIGURES = 3, MAX_ROUNDS = 99 };
 
 struct job;
 
 struct workload {
     const char *name;
     const char *summary;
-    const char *baseline;             /* the subject that ratios are taken against */
-    const char *metrics[MAX_METRICS]; /* each name ends in its unit */
+    const char *baseline;       /* the subject that ratios are taken against, if any */
+    const char *const *metrics; /* names that end in their unit, and then NULL */
 
     /* Runs in a process of its own and stores a figure for each metric, or exits with a message. */
     void (*measure)(const struct job *job, double *figures);
 
     size_t memory_size;  /* of the job's `memory` */
-    bool last_is_so_far; /* the last metric covers all rounds so far, so only its last figure counts
-                          */
+    bool last_is_so_far; /* the last metric covers all rounds so far: only its last figure counts */
+
+    const char *services; /* the subjects of a cross-thread workload; NULL for one thread */
+    size_t timers;        /* if not 0, it has only this size, one starter and one worker */
 };
 
 /* Jobs with equal settings do the same work, and are compared. */
@@ -38,6 +40,7 @@ struct job {
     unsigned shorten;    /* how many times shorter than usual a measurement may be */
     void *memory;        /* zero at first, and kept from round to round */
     unsigned rounds;     /* measured so far */
+    double seconds;      /* that the latest round took, with its set-up and its checks */
     double figures[MAX_ROUNDS][MAX_METRICS];
 };
 
@@ -55,7 +58,8 @@ void job_measure(struct job *job);
 
 struct summary job_summary(const struct job *job, size_t metric);
 
-void sort_figures(double *figures, size_t count);
+/* Sorts samples in ns, and stores their median, 99th percentile and maximum in us, or else 0. */
+void summarise_lateness(double *samples, size_t count, double figures[LATENESS_FIGURES]);
 
 size_t metric_count(const struct workload *workload);
 

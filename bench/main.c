@@ -6,6 +6,9 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+/* The largest heaps would be most of a default run, if they were measured in every round. */
+enum { SLOW_SECONDS = 4 };
+
 /* Files are opened before the run, so that a bad path does not waste it. */
 static FILE *open_output(const char *flag, const char *path)
 {
@@ -30,12 +33,15 @@ static void write_output(FILE *out, void (*format)(FILE *, const struct job_list
 }
 
 /* Jobs that are compared run one after another, so a slow spell of the machine meets them all. */
-static void run_rounds(const struct job_list *list, unsigned rounds)
+static void run_rounds(const struct job_list *list, const struct options *options)
 {
+    const unsigned rounds = options->rounds;
     const bool shows_progress = isatty(STDERR_FILENO);
 
     for (unsigned round = 1; round <= rounds; round++) {
         for (struct job *job = list->jobs; job < list->jobs + list->count; job++) {
+            if (job->seconds > SLOW_SECONDS && !options->repeats_slow_jobs)
+                continue;
             if (shows_progress)
                 fprintf(stderr, "round %u of %u: %s, %zu timers, %s ", round, rounds,
                         job->setting.workload->name, job->setting.timers, job->subject_name);
@@ -53,7 +59,7 @@ int main(int argc, char **argv)
     FILE *const json = open_output("--json", options.json_path);
     FILE *const csv = open_output("--csv", options.csv_path);
 
-    run_rounds(&list, options.rounds);
+    run_rounds(&list, &options);
     write_output(json, write_json, &list);
     write_output(csv, write_csv, &list);
     write_output(stdout, write_tables, &list);

@@ -1,4 +1,5 @@
 #include "options.h"
+#include "threads/service.h"
 #include "workloads.h"
 
 #include <err.h>
@@ -17,7 +18,10 @@ static const char usage[] =
     "  --workloads LIST      which to run (all)\n"
     "  --subjects LIST       which to measure (all)\n"
     "  --sizes LIST          timers in the single-thread workloads (1k,1M)\n"
-    "  --rounds N            measurements of each (3)\n"
+    "  --load-size N         timers in load and cancel (1M)\n"
+    "  --starters LIST       threads that start timers in those two (1)\n"
+    "  --workers LIST        threads that fire them (1)\n"
+    "  --rounds N            measurements of each (3, but 1 of those that take over 4 s)\n"
     "  --shorten N           make measurements up to N times shorter, and judge no target\n"
     "  --peer FILE.so        measure this adapter too, see bench/subject.h; may be repeated\n"
     "  --json FILE           also write the results as JSON\n"
@@ -25,7 +29,7 @@ static const char usage[] =
     "  --help\n"
     "\n"
     "Single-thread subjects: wheel, queue-at, queue-delay, libuv, libevent, libevent-common,\n"
-    "libev, libev-lazy, hashed-60, floor.\n"
+    "libev, libev-lazy, hashed-60, floor. Across threads: manager, manager-batch, plain-libuv.\n"
     "\n"
     "Workloads:\n";
 
@@ -33,6 +37,9 @@ static const struct option flags[] = {
     {"workloads", required_argument, NULL, 'w'},
     {"subjects", required_argument, NULL, 's'},
     {"sizes", required_argument, NULL, 'n'},
+    {"load-size", required_argument, NULL, 'l'},
+    {"starters", required_argument, NULL, 't'},
+    {"workers", required_argument, NULL, 'k'},
     {"rounds", required_argument, NULL, 'r'},
     {"shorten", required_argument, NULL, 'x'},
     {"peer", required_argument, NULL, 'p'},
@@ -85,8 +92,18 @@ static void apply(struct options *options, int flag, char *value)
     case 'n':
         options->sizes = counts_of("sizes", value, MAX_TIMERS);
         break;
+    case 'l':
+        options->load_size = count_of("load-size", value, MAX_TIMERS);
+        break;
+    case 't':
+        options->starters = counts_of("starters", value, MAX_THREADS);
+        break;
+    case 'k':
+        options->workers = counts_of("workers", value, MAX_THREADS);
+        break;
     case 'r':
         options->rounds = count_of("rounds", value, MAX_ROUNDS);
+        options->repeats_slow_jobs = true;
         break;
     case 'x':
         options->shorten = count_of("shorten", value, MAX_SHORTEN);
@@ -114,6 +131,9 @@ struct options parse_options(int argc, char **argv)
 {
     struct options options = {
         .sizes = {{1000, 1000000}, 2},
+        .load_size = 1000000,
+        .starters = {{1}, 1},
+        .workers = {{1}, 1},
         .rounds = 3,
         .shorten = 1,
     };

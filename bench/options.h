@@ -8,7 +8,7 @@
 enum { MAX_LIST = 16, EXIT_USAGE = 2 };
 
 struct count_list {
-    size_t values[MAX_LIST];
+    unsigned values[MAX_LIST];
     size_t count;
 };
 
@@ -16,7 +16,11 @@ struct options {
     const char *workloads; /* names with commas between them; NULL for all */
     const char *subjects;  /* likewise */
     struct count_list sizes;
+    unsigned load_size;
+    struct count_list starters;
+    struct count_list workers;
     unsigned rounds;
+    bool repeats_slow_jobs;
     unsigned shorten;
     const char *peers[MAX_LIST];
     size_t peer_count;

@@ -1,6 +1,7 @@
 /* From options to jobs: which subjects meet which workloads, at which sizes. */
 #include "plan.h"
 #include "subjects/builtin.h"
+#include "threads/service.h"
 #include "workloads.h"
 
 #include <dlfcn.h>
@@ -10,8 +11,12 @@
 #include <string.h>
 
 const struct workload *const all_workloads[] = {
-    &churn_workload, &hold_workload, &keepalive_workload, &storm_workload, NULL,
+    &churn_workload,  &hold_workload,      &keepalive_workload, &storm_workload, &load_workload,
+    &cancel_workload, &fine_tick_workload, &idle_workload,      &flood_workload, NULL,
 };
+
+static const struct service *const services[] = {&manager_service, &manager_batch_service,
+                                                 &plain_libuv_service, NULL};
 
 enum { BUILT_IN = 10 };
 
@@ -37,7 +42,7 @@ static bool is_subject(const char *name)
         if (strcmp((*each)->name, name) == 0)
             return true;
     }
-    return false;
+    return in_list(load_workload.services, name);
 }
 
 /* Such a name needs no quoting in JSON, in CSV or on a terminal. */
@@ -117,12 +122,48 @@ static void add_subjects(struct job_list *list, const struct options *options,
     }
 }
 
+static void add_services(struct job_list *list, const struct options *options,
+                         const struct setting *setting)
+{
+    for (const struct service *const *each = services; *each != NULL; each++) {
+        const char *const name = (*each)->name;
+
+        if (in_list(options->subjects, name) && in_list(setting->workload->services, name))
+            add_job(list, setting, name, *each);
+    }
+}
+
+static void add_thread_counts(struct job_list *list, const struct options *options,
+                              struct setting setting)
+{
+    for (size_t i = 0; i < options->starters.count; i++) {
+        for (size_t j = 0; j < options->workers.count; j++) {
+            setting.starters = options->starters.values[i];
+            setting.workers = options->workers.values[j];
+            add_services(list, options, &setting);
+        }
+    }
+}
+
 static void add_workload(struct job_list *list, const struct options *options,
                          const struct workload *workload)
 {
-    for (size_t i = 0; i < options->sizes.count; i++)
-        add_subjects(list, options,
-                     &(struct setting){.workload = workload, .timers = options->sizes.values[i]});
+    struct setting setting = {.workload = workload};
+
+    if (workload->services == NULL) {
+        for (size_t i = 0; i < options->sizes.count; i++) {
+            setting.timers = options->sizes.values[i];
+            add_subjects(list, options, &setting);
+        }
+    } else if (workload->timers == 0) {
+        setting.timers = options->load_size;
+        add_thread_counts(list, options, setting);
+    } else {
+        setting.timers = (workload->timers + options->shorten - 1) / options->shorten;
+        setting.starters = 1;
+        setting.workers = 1;
+        add_services(list, options, &setting);
+    }
 }
 
 struct job_list plan_jobs(const struct options *options)

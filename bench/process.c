@@ -44,3 +44,8 @@ double resident_bytes(void)
         errx(EXIT_FAILURE, "%s has no count of anonymous memory", path);
     return strtod(line + strlen(label), NULL) * 1024;
 }
+
+void fail(int error, const char *call)
+{
+    errx(EXIT_FAILURE, "%s: %s", call, strerror(abs(error)));
+}

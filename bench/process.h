@@ -1,4 +1,4 @@
-/* The measuring process's memory. These calls exit with a message if they fail. */
+/* The measuring process: its memory, and its end. These calls exit with a message if they fail. */
 #ifndef TICKWHEEL_BENCH_PROCESS_H
 #define TICKWHEEL_BENCH_PROCESS_H
 
@@ -12,5 +12,14 @@ void *map_shared(size_t size);
 
 /* The resident bytes that no file backs. */
 double resident_bytes(void);
+
+/* Exits with the name of a call and its error, which is an errno of either sign. */
+_Noreturn void fail(int error, const char *call);
+
+static inline void require(int result, const char *call)
+{
+    if (result != 0)
+        fail(result, call);
+}
 
 #endif

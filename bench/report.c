@@ -3,6 +3,8 @@
 
 #include <math.h>
 
+enum { METRICS_ACROSS = 3 };
+
 /* A list that is being written, whose first item is led by something else than the others. */
 struct writer {
     FILE *out;
@@ -26,20 +28,6 @@ static void write_setting(FILE *out, const struct setting *setting)
         fprintf(out, ", starters %u, workers %u", setting->starters, setting->workers);
 }
 
-static void write_heading(FILE *out, const struct setting *setting)
-{
-    const struct workload *const workload = setting->workload;
-
-    fputc('\n', out);
-    write_setting(out, setting);
-    if (workload->baseline != NULL)
-        fprintf(out, " (ratios to %s)", workload->baseline);
-    fprintf(out, "\n  %-15s", "");
-    for (size_t metric = 0; metric < metric_count(workload); metric++)
-        fprintf(out, " %15s %6s %7s", workload->metrics[metric], "spread", "ratio");
-    fputc('\n', out);
-}
-
 static void write_cell(FILE *out, struct summary figures, double ratio)
 {
     fprintf(out, " %15.1f", figures.median);
@@ -50,7 +38,7 @@ static void write_cell(FILE *out, struct summary figures, double ratio)
     if (isnan(ratio))
         fprintf(out, " %7s", "-");
     else
-        fprintf(out, " %7.2f", ratio);
+        fprintf(out, " %7.*f", ratio < 100 ? 3 : 0, ratio);
 }
 
 static void write_verdict(const struct verdict *verdict, void *context)
@@ -67,16 +55,47 @@ static void write_verdict(const struct verdict *verdict, void *context)
     list->lead = "";
 }
 
-void write_tables(FILE *out, const struct job_list *list)
+/* A row for each job that has this setting, and columns for the metrics from `first` to `end`. */
+static void write_rows(FILE *out, const struct job_list *list, const struct setting *setting,
+                       size_t first, size_t end)
 {
-    fprintf(out, "Medians of %u round(s). Spread is (max - min) / median.\n", list->jobs->rounds);
+    fprintf(out, "  %-15s %6s", "", "rounds");
+    for (size_t metric = first; metric < end; metric++)
+        fprintf(out, " %15s %6s %7s", setting->workload->metrics[metric], "spread", "ratio");
+    fputc('\n', out);
+
     for (const struct job *job = list->jobs; job < list->jobs + list->count; job++) {
-        if (job == list->jobs || !same_setting(&job->setting, &job[-1].setting))
-            write_heading(out, &job->setting);
-        fprintf(out, "  %-15s", job->subject_name);
-        for (size_t metric = 0; metric < metric_count(job->setting.workload); metric++)
+        if (!same_setting(&job->setting, setting))
+            continue;
+        fprintf(out, "  %-15s %6u", job->subject_name, job->rounds);
+        for (size_t metric = first; metric < end; metric++)
             write_cell(out, job_summary(job, metric), ratio_to_baseline(list, job, metric));
         fputc('\n', out);
+    }
+}
+
+static void write_table(FILE *out, const struct job_list *list, const struct setting *setting)
+{
+    const size_t count = metric_count(setting->workload);
+
+    fputc('\n', out);
+    write_setting(out, setting);
+    if (setting->workload->baseline != NULL)
+        fprintf(out, " (ratios to %s)", setting->workload->baseline);
+    fputc('\n', out);
+    for (size_t first = 0; first < count; first += METRICS_ACROSS) {
+        const size_t end = first + METRICS_ACROSS;
+
+        write_rows(out, list, setting, first, end < count ? end : count);
+    }
+}
+
+void write_tables(FILE *out, const struct job_list *list)
+{
+    fputs("Figures are medians over the rounds. Spread is (max - min) / median.\n", out);
+    for (const struct job *job = list->jobs; job < list->jobs + list->count; job++) {
+        if (job == list->jobs || !same_setting(&job->setting, &job[-1].setting))
+            write_table(out, list, &job->setting);
     }
     judge_targets(list, write_verdict, &(struct writer){out, "\nTargets\n"});
 }
@@ -100,6 +119,7 @@ static void write_json_result(struct writer *list, const struct job *job, size_t
     const struct summary figures = job_summary(job, metric);
 
     begin_json_item(list, job, workload->metrics[metric]);
+    fprintf(list->out, ", \"rounds\": %u", job->rounds);
     fprintf(list->out, ", \"median\": %g, \"min\": %g, \"max\": %g", figures.median, figures.min,
             figures.max);
     if (!isnan(ratio))
@@ -122,8 +142,7 @@ void write_json(FILE *out, const struct job_list *list)
 {
     struct writer results = {out, ""};
 
-    fprintf(out, "{\n  \"rounds\": %u,\n  \"shorten\": %u,\n  \"results\": [", list->jobs->rounds,
-            list->jobs->shorten);
+    fprintf(out, "{\n  \"shorten\": %u,\n  \"results\": [", list->jobs->shorten);
     for (const struct job *job = list->jobs; job < list->jobs + list->count; job++) {
         for (size_t metric = 0; metric < metric_count(job->setting.workload); metric++)
             write_json_result(&results, job, metric, ratio_to_baseline(list, job, metric));

@@ -276,11 +276,13 @@ static void measure_storm(const struct job *job, double *figures)
     run_out_and_check(job);
 }
 
+static const char *const timed_metrics[] = {"time_ns", "bytes", NULL};
+
 const struct workload churn_workload = {
     .name = "churn",
     .summary = "cancel a random timer and start it again; time per pair",
     .baseline = "libev",
-    .metrics = {"time_ns", "bytes"},
+    .metrics = timed_metrics,
     .measure = measure_churn,
 };
 
@@ -288,7 +290,7 @@ const struct workload hold_workload = {
     .name = "hold",
     .summary = "each timer that fires starts again; time per expiry",
     .baseline = "libev",
-    .metrics = {"time_ns", "bytes"},
+    .metrics = timed_metrics,
     .measure = measure_hold,
 };
 
@@ -296,7 +298,7 @@ const struct workload keepalive_workload = {
     .name = "keepalive",
     .summary = "random timers are pushed back to 30 s from now; time per push",
     .baseline = "libev",
-    .metrics = {"time_ns", "bytes"},
+    .metrics = timed_metrics,
     .measure = measure_keepalive,
 };
 
@@ -304,7 +306,7 @@ const struct workload storm_workload = {
     .name = "storm",
     .summary = "all are due within 30 s, 5 min ahead; the longest tick",
     .baseline = "libev",
-    .metrics = {"worst_us", "bytes", "steady_worst_us"},
+    .metrics = (const char *const[]){"worst_us", "bytes", "steady_worst_us", NULL},
     .measure = measure_storm,
     .memory_size = STORM_ENDS * sizeof(tw_ns),
     .last_is_so_far = true,

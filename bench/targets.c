@@ -20,6 +20,7 @@ static const char itself_at_a_million[] = "itself at 1M";
 
 static const char timed[] = "churn,hold,keepalive";
 static const char ours[] = "wheel,queue-at,queue-delay";
+static const char managers[] = "manager,manager-batch";
 
 static const struct target targets[] = {
     {"churn", MILLION, "wheel", "time_ns", 0.33, "libev"},
@@ -34,6 +35,14 @@ static const struct target targets[] = {
     {timed, THOUSAND, ours, "time_ns", 1, "libuv,libevent,libevent-common,libev"},
     {timed, (size_t)10 * MILLION, ours, "time_ns", 2, itself_at_a_million},
     {"churn", (size_t)10 * MILLION, ours, "bytes", 1.01, itself_at_a_million},
+    {"load", MILLION, managers, "cpu_ns", 0.125, "plain-libuv"},
+    {"load", MILLION, managers, "start_ns", 2, "plain-libuv"},
+    {"load", MILLION, managers, "bytes", 112, NULL},
+    {"load,cancel", MILLION, managers, "p99_us", 2000, NULL},
+    {"load,cancel,fine-tick", 0, managers, "early", 0, NULL},
+    {"fine-tick", 0, managers, "p99_us", 500, NULL},
+    {"idle", 0, managers, "wakeups", 1, NULL},
+    {"flood", 0, managers, "p99_us", 2000, NULL},
 };
 
 static bool applies(const struct target *target, const struct job *job)
@@ -81,6 +90,9 @@ static const struct job *best_rival(const struct job_list *list, const struct ta
 
 static const char *outcome_of(struct summary own, struct summary unit, double limit)
 {
+    /* What must never happen is not excused by the rounds in which it did not. */
+    if (limit == 0)
+        return own.max == 0 ? "met" : "missed";
     if (own.median <= limit * unit.median)
         return "met";
     return own.min <= limit * unit.max ? "within noise" : "missed";

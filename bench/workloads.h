@@ -9,6 +9,13 @@ extern const struct workload hold_workload;
 extern const struct workload keepalive_workload;
 extern const struct workload storm_workload;
 
+/* Across threads on the real clock. The subject is a service. */
+extern const struct workload load_workload;
+extern const struct workload cancel_workload;
+extern const struct workload fine_tick_workload;
+extern const struct workload idle_workload;
+extern const struct workload flood_workload;
+
 /* All of them, and then NULL. */
 extern const struct workload *const all_workloads[];
 
