@@ -1,5 +1,6 @@
 #include "options.h"
 #include "threads/service.h"
+#include "values.h"
 #include "workloads.h"
 
 #include <err.h>
@@ -8,7 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TIMERS = 100000000, MAX_SHORTEN = 1000 };
+enum { MAX_TIMERS = 20000000, MAX_SHORTEN = 1000 };
 
 static const char usage[] =
     "Usage: tickwheel-bench [OPTION]...\n"
@@ -58,13 +59,10 @@ static void print_help(void)
 
 static unsigned count_of(const char *flag, const char *text, unsigned max)
 {
-    char *end = NULL;
-    double count = strtod(text, &end);
+    uint64_t count = 0;
 
-    if (*end == 'k' || *end == 'M')
-        count *= *end++ == 'k' ? 1e3 : 1e6;
-    if (*end != '\0' || !(count >= 1 && count <= max))
-        errx(EXIT_USAGE, "--%s takes counts from 1 to %u", flag, max);
+    if (!parse_count(text, &count) || count < 1 || count > max)
+        errx(EXIT_USAGE, "--%s takes whole numbers from 1 to %u, like 8, 10k or 1e6", flag, max);
     return (unsigned)count;
 }
 

@@ -1,6 +1,7 @@
 /* From options to jobs: which subjects meet which workloads, at which sizes. */
 #include "plan.h"
 #include "subjects/builtin.h"
+#include "text.h"
 #include "threads/service.h"
 #include "workloads.h"
 
@@ -83,8 +84,10 @@ static const bench_subject *load_peer(const char *path)
     const bench_subject *const peer = library != NULL ? dlsym(library, "bench_peer") : NULL;
 
     free(full_path);
-    if (peer == NULL)
-        errx(EXIT_USAGE, "--peer: %s", dlerror());
+    if (peer == NULL) {
+        complain("--peer: %s", dlerror());
+        exit(EXIT_USAGE);
+    }
     if (!is_plain_name(peer->name) || is_subject(peer->name))
         errx(EXIT_USAGE, "--peer: an adapter needs a name of its own, of letters, digits and '-'");
     if (!peer->open || !peer->start || !peer->extend || !peer->cancel || !peer->advance)

@@ -70,6 +70,7 @@ static void measure_flood(const struct job *job, double *figures)
         service->start(probes, service->batch);
     atomic_store(&beat.flood_ended, real_now());
     sem_wait(&beat.done);
+    tw_manager_free(opened_manager());
 
     summarise_lateness(beat.lateness, beat.periods, figures);
     figures[LATENESS_FIGURES] = (double)beat.periods;

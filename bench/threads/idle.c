@@ -30,6 +30,7 @@ static void measure_idle(const struct job *job, double *figures)
 
     real_sleep(TW_SEC(10) / job->shorten);
     figures[0] = (double)(sleeps_of_other_threads() - before);
+    tw_manager_free(opened_manager());
 }
 
 const struct workload idle_workload = {
