@@ -127,10 +127,16 @@ static void handles_are_owned_for_as_long_as_a_walker_can_meet_them(void **state
     while (uv_run(&f->loop, UV_RUN_NOWAIT));
 }
 
+/* libuv is not instrumented, so it takes a read of ours to show that a handle was freed early. */
+static void read_closed_handle(uv_handle_t *handle)
+{
+    assert_true(tw_uv_owns(handle));
+}
+
 static void close_the_nth(uv_handle_t *handle, void *countdown)
 {
     if ((*(int *)countdown)-- == 0)
-        uv_close(handle, NULL);
+        uv_close(handle, read_closed_handle);
 }
 
 static void a_walker_may_close_only_some_of_the_handles(void **state)
