@@ -42,6 +42,23 @@ static void timers_can_be_used_between_a_walk_and_the_detach(void **state)
     assert_false(uv_loop_alive(&f->loop));
 }
 
+static void detach_on_expiry(tw_queue *queue, tw_timer *timer)
+{
+    detach(timer->data);
+}
+
+static void a_detach_from_a_callback_leaves_the_rest_of_the_pass_pending(void **state)
+{
+    fixture *const f = *state;
+
+    tw_timer_set_callback(&f->timers[0], detach_on_expiry);
+    tw_timer_start(f->queue, &f->timers[0], 0, 0);
+    tw_timer_start(f->queue, &f->timers[1], 0, 0);
+    run_until_done(f);
+    assert_int_equal(f->calls, 0);
+    assert_true(tw_timer_pending(&f->timers[1]));
+}
+
 static void reattach(tw_queue *queue, tw_timer *timer)
 {
     detach(timer->data);
@@ -161,6 +178,7 @@ int main(void)
         loop_test(timers_stay_pending_after_detach_and_do_not_run),
         loop_test(a_detached_queue_no_longer_touches_the_loop),
         loop_test(timers_can_be_used_between_a_walk_and_the_detach),
+        loop_test(a_detach_from_a_callback_leaves_the_rest_of_the_pass_pending),
         loop_test(a_timer_callback_can_detach_and_attach_again),
         loop_test(io_can_free_the_queue_after_the_adapter_saw_that_it_has_work),
         loop_test(a_walker_that_frees_handles_can_tell_which_are_not_its_own),
