@@ -1,0 +1,289 @@
+/*
+ * Threads and callbacks make every call at random, on the real clock, until one shuts the manager
+ * down. A ledger has an entry for each timer. Its atomics are relaxed, so that they order nothing
+ * and cannot hide a race in the library from ThreadSanitizer.
+ */
+#include "harness.h"
+#include "support/random.h"
+
+enum { THREADS = 3, ROUNDS = 30, CALLS_PER_THREAD = 2500, MAX_BATCH = 8, RECENT = 32 };
+
+#define peek(field) atomic_load_explicit(field, memory_order_relaxed)
+#define poke(field, value) atomic_store_explicit(field, value, memory_order_relaxed)
+#define add(field, value) atomic_fetch_add_explicit(field, value, memory_order_relaxed)
+
+typedef struct {
+    /* Plain fields, which only the library's own locking keeps from racing. */
+    uint64_t random;
+    bool periodic;
+    bool may_end; /* its latest call could be its last */
+    bool had_last_call;
+    unsigned returns;
+
+    _Atomic tw_id id;       /* 0 until its submit has returned */
+    _Atomic tw_ns earliest; /* of all the deadlines that were asked for */
+    atomic_uint calls;
+    atomic_uint call_limit; /* what a cancel's answer still allows */
+    atomic_uint cancels_made;
+    atomic_uint cancels_granted;
+    atomic_uint releases;
+} ledger_entry;
+
+static ledger_entry ledger[1 << 16];
+static atomic_size_t entries_used;
+static atomic_uint calls_by_threads;
+static _Atomic(const char *) violation;
+
+static void require(bool holds, const char *otherwise)
+{
+    if (!holds)
+        poke(&violation, otherwise);
+}
+
+static void make_random_call(uint64_t *random);
+
+static unsigned on_call(const tw_event *event, void *data)
+{
+    ledger_entry *const entry = data;
+    const tw_id id = peek(&entry->id);
+    unsigned result = TW_TASK_CONTINUE;
+
+    require(add(&entry->calls, 1) < peek(&entry->call_limit), "a call came after a cancel");
+    require(!entry->had_last_call && peek(&entry->releases) == 0, "a call came after the last");
+    require(id == 0 || id == event->id, "an event had the wrong id");
+    require(event->deadline >= peek(&entry->earliest), "a deadline was earlier than asked for");
+    require(event->status != 0 || real_now() >= event->deadline, "a call was early");
+
+    if (random_below(&entry->random, 2) == 0)
+        make_random_call(&entry->random);
+    if (random_below(&entry->random, 64) == 0) {
+        sleep_for(TW_US(50));
+        result |= TW_TASK_SLOW;
+    }
+    if (random_below(&entry->random, 3) == 0)
+        result |= TW_TASK_DONE;
+
+    entry->had_last_call = event->status != 0 || (result & TW_TASK_DONE) != 0;
+    entry->may_end = entry->had_last_call || !entry->periodic;
+    entry->returns++;
+    return result;
+}
+
+static void on_release(void *data)
+{
+    ledger_entry *const entry = data;
+    uint64_t random = entry->random;
+
+    require(entry->returns == peek(&entry->calls), "a release overlapped a call");
+    require(entry->may_end || peek(&entry->cancels_made) > 0, "a timer ended for no reason");
+    add(&entry->releases, 1);
+    if (random_below(&random, 8) == 0)
+        make_random_call(&random);
+}
+
+static tw_ns random_delay(uint64_t *random)
+{
+    return random_below(random, 2) == 0 ? 0 : random_below(random, TW_MS(2));
+}
+
+static tw_task random_task(ledger_entry *entry, uint64_t *random)
+{
+    tw_task task = {.fn = on_call, .data = entry, .release = on_release};
+
+    task.delay = random_delay(random);
+    task.period = random_below(random, 4) == 0 ? TW_US(20) + random_delay(random) : 0;
+    task.key = random_below(random, 3);
+    task.missed = (tw_missed)random_below(random, 3);
+    task.flags = random_below(random, 8) == 0 ? TW_FLAG_BACKGROUND : 0;
+    entry->random = random_next(random);
+    entry->periodic = task.period != 0;
+    poke(&entry->earliest, real_now() + task.delay);
+    poke(&entry->call_limit, UINT32_MAX);
+    return task;
+}
+
+static void submit_some(uint64_t *random)
+{
+    const size_t count = random_below(random, 4) == 0 ? 1 + random_below(random, MAX_BATCH) : 1;
+    const size_t first = add(&entries_used, count);
+    tw_task tasks[MAX_BATCH];
+    tw_id ids[MAX_BATCH];
+
+    if (first + count > ARRAY_LENGTH(ledger))
+        return;
+    for (size_t i = 0; i < count; i++)
+        tasks[i] = random_task(&ledger[first + i], random);
+
+    const int error = tw_manager_submit(manager, tasks, count, ids);
+
+    require(error == 0 || error == -EAGAIN || error == -ESHUTDOWN, "submit gave a strange answer");
+    for (size_t i = 0; i < count && error == 0; i++)
+        poke(&ledger[first + i].id, ids[i]);
+}
+
+static unsigned do_nothing(const tw_event *event, void *data)
+{
+    return TW_TASK_CONTINUE;
+}
+
+/* A timer with no release gives its slot back by another route, straight to the ledger's timers. */
+static void schedule_and_cancel(uint64_t *random)
+{
+    tw_id id;
+
+    if (tw_manager_schedule(manager, random_delay(random), 0, do_nothing, NULL, &id) == 0)
+        tw_manager_cancel(manager, id);
+}
+
+static void reset_entry(ledger_entry *entry, tw_id id, tw_ns delay)
+{
+    const bool ended = peek(&entry->releases) + peek(&entry->cancels_granted) > 0;
+    const tw_ns deadline = real_now() + delay;
+    tw_ns earliest = peek(&entry->earliest);
+
+    while (deadline < earliest &&
+           !atomic_compare_exchange_weak_explicit(&entry->earliest, &earliest, deadline,
+                                                  memory_order_relaxed, memory_order_relaxed))
+        continue;
+
+    const int answer = tw_manager_reset(manager, id, delay);
+
+    require(answer == -ENOENT || (!ended && (answer == 0 || answer == -ESHUTDOWN)),
+            "reset found a timer that had ended");
+}
+
+static void cancel_entry(ledger_entry *entry, tw_id id, bool wait)
+{
+    const bool released = peek(&entry->releases) > 0;
+
+    add(&entry->cancels_made, 1);
+
+    const int answer = wait ? tw_manager_cancel_wait(manager, id) : tw_manager_cancel(manager, id);
+    const bool may_be_running = answer == -EDEADLK || (answer == TW_CANCEL_RUNNING && !wait);
+    const unsigned calls = peek(&entry->calls);
+
+    require(!released || answer == -ENOENT, "a stale id named a timer");
+    if (answer == TW_CANCEL_OK)
+        require(add(&entry->cancels_granted, 1) == 0, "two cancels both ended one timer");
+
+    /* The callback that is running may not have counted itself yet. */
+    poke(&entry->call_limit, calls + may_be_running);
+    if (!may_be_running)
+        require(entry->returns == calls, "a callback was running after a cancel said otherwise");
+}
+
+/* Mostly a recent timer, which may be in any state, and sometimes one that is long gone. */
+static ledger_entry *random_entry(uint64_t *random)
+{
+    const size_t used = peek(&entries_used);
+    const size_t back = random_below(random, random_below(random, 8) == 0 ? used + 1 : RECENT);
+
+    return &ledger[(used - back) % ARRAY_LENGTH(ledger)];
+}
+
+static void make_random_call(uint64_t *random)
+{
+    const uint64_t choice = random_below(random, 16);
+    ledger_entry *const entry = random_entry(random);
+    const tw_id id = peek(&entry->id);
+    tw_ns remaining = 0;
+
+    if (choice < 5) {
+        submit_some(random);
+    } else if (choice < 6) {
+        schedule_and_cancel(random);
+    } else if (id == 0) {
+        return;
+    } else if (choice < 10) {
+        reset_entry(entry, id, random_delay(random));
+    } else if (choice < 14) {
+        cancel_entry(entry, id, choice < 12);
+    } else {
+        tw_manager_remaining(manager, id, &remaining);
+        require(remaining <= TW_MS(3), "more time remained than was asked for");
+    }
+}
+
+static void shut_down_at_random(uint64_t *random)
+{
+    const tw_shutdown mode = (tw_shutdown)random_below(random, 3);
+    const int answer = tw_manager_shutdown(manager, mode, random_delay(random));
+
+    require(answer == 0 || answer == -ETIMEDOUT || answer == -EDEADLK, "shutdown failed");
+}
+
+static unsigned shut_down_from_callback(const tw_event *event, void *data)
+{
+    uint64_t random = (uintptr_t)data;
+
+    shut_down_at_random(&random);
+    return TW_TASK_DONE;
+}
+
+/* The shutdowns begin while all threads still have calls to make. */
+static int make_calls(void *seed)
+{
+    uint64_t random = (uintptr_t)seed;
+    tw_stats stats;
+
+    for (int i = 0; i < CALLS_PER_THREAD; i++) {
+        const bool late = add(&calls_by_threads, 1) > THREADS * CALLS_PER_THREAD * 3 / 4;
+        const uint64_t choice = random_below(&random, 600);
+
+        make_random_call(&random);
+        if (choice == 0 && late)
+            shut_down_at_random(&random);
+        else if (choice == 1 && late)
+            tw_manager_schedule(manager, 0, 0, shut_down_from_callback, seed, NULL);
+        else if (choice == 2)
+            tw_manager_stats(manager, &stats);
+        else if (choice < 16)
+            sleep_for(TW_US(50));
+    }
+    return 0;
+}
+
+static void audit_and_clear_ledger(void)
+{
+    for (size_t i = 0; i < entries_used && i < ARRAY_LENGTH(ledger); i++) {
+        const bool accepted = ledger[i].id != 0;
+
+        assert_int_equal(ledger[i].releases, accepted);
+        assert_true(accepted || ledger[i].calls == 0);
+        ledger[i] = (ledger_entry){0};
+    }
+    entries_used = 0;
+    calls_by_threads = 0;
+}
+
+static void the_ledger_balances_whatever_races(void **state)
+{
+    for (unsigned round = 0; round < ROUNDS; round++) {
+        side_call *threads[THREADS];
+
+        start_manager((tw_manager_options){.workers = 1 + round % 3,
+                                           .tick = round % 2 == 0 ? TW_US(20) : TW_MS(1),
+                                           .max_pending = round % 5 == 0 ? 200 : 0});
+        for (size_t i = 0; i < THREADS; i++)
+            threads[i] = call_aside(make_calls, (void *)((uintptr_t)round * THREADS + i));
+        for (size_t i = 0; i < THREADS; i++)
+            result_of(threads[i]);
+
+        /* Under JOIN, callbacks could keep each other going by starting and resetting timers. */
+        finish_shutdown(TW_SHUTDOWN_STOP);
+        if (violation != NULL)
+            fail_msg("round %u: %s", round, violation);
+        assert_int_equal(current_stats().pending, 0);
+        audit_and_clear_ledger();
+        assert_int_equal(finish_test(state), 0);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        manager_test(the_ledger_balances_whatever_races),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
