@@ -1,0 +1,12 @@
+# --wrap acts only on the objects of one link, so the libraries' objects are linked in directly.
+set(wrapped malloc calloc aligned_alloc realloc free pthread_create pthread_join
+            timerfd_create eventfd uv_loop_init uv_poll_init)
+list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
+
+foreach(topic layers manager)
+  tickwheel_test(${topic} SOURCES ${topic}.c inject.c
+                 LIBRARIES tickwheel-objects tickwheel-uv-objects)
+  target_link_options(test_faults_${topic} PRIVATE ${wrapped})
+endforeach()
+
+tickwheel_test(descriptors SOURCES descriptors.c LIBRARIES tickwheel-uv)

@@ -1,0 +1,38 @@
+/*
+ * Makes the library's requests for resources fail, and counts what it holds. The linker routes its
+ * calls here (--wrap), so the code under test is the code that ships.
+ */
+#ifndef TICKWHEEL_TESTS_FAULTS_INJECT_H
+#define TICKWHEEL_TESTS_FAULTS_INJECT_H
+
+#include <errno.h>
+#include <stdbool.h>
+
+#include "support/test.h"
+
+typedef enum {
+    FAULT_MEMORY = 1,
+    FAULT_THREAD = 2,
+    FAULT_TIMERFD = 4,
+    FAULT_EVENTFD = 8,
+    FAULT_LOOP = 16,
+    FAULT_POLL = 32
+} fault_kind;
+
+/*
+ * Calls `attempt` with its first request failing, then its second, and so on until it succeeds.
+ * Each is tried alone, and again with all later requests failing too. `attempt` must return the
+ * error that was injected, or 0 if none was. `after_failure` may be NULL, and runs with no faults.
+ * Returns the kinds of request that were made to fail.
+ */
+unsigned fail_each_request(int (*attempt)(void), void (*after_failure)(void));
+
+/* Asserts that the test holds no more memory, descriptors or threads than when it began. */
+void assert_nothing_leaked(void);
+
+int note_holdings(void **state);
+int check_holdings(void **state);
+
+#define fault_test(test) cmocka_unit_test_setup_teardown(test, note_holdings, check_holdings)
+
+#endif
