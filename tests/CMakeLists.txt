@@ -29,6 +29,7 @@ endfunction()
 
 add_subdirectory(wheel)
 add_subdirectory(queue)
+add_subdirectory(spin)
 add_subdirectory(cpp)
 
 if(TICKWHEEL_FUZZ)
