@@ -52,9 +52,10 @@ run and reports the part that ran.
 
 *--json*
 	Print one object in place of the report. Its keys are *started*, *fired*
-	(calls), *cancelled*, *early*, *lost*, *lateness_ns* (with *p50*, *p99*,
-	*p999* and *max*), *start_ns* (for one start), *cpu_ns_per_timer* and
-	*peak_rss_bytes*.
+	(calls), *cancelled*, *aborted*, *early*, *lost*, *too_often*, *lateness_ns*
+	(with *p50*, *p99*, *p999* and *max*), *start_ns* (for one start),
+	*cpu_ns_per_timer*, *peak_rss_bytes*, *library_bytes_per_timer* (null in a
+	run too small to tell), *elapsed_ns* and *interrupted*.
 
 # SERVE
 
