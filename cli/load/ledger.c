@@ -1,5 +1,7 @@
 #include "ledger.h"
 
+#include "system.h"
+
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -36,14 +38,6 @@ struct load_ledger {
 
 /* A callback's data is its record, which has no room for a pointer to the rest. */
 static _Thread_local worker_tally *own_tally;
-
-tw_ns read_clock(clockid_t clock)
-{
-    struct timespec time;
-
-    clock_gettime(clock, &time);
-    return (tw_ns)time.tv_sec * TW_SEC(1) + (tw_ns)time.tv_nsec;
-}
 
 size_t ledger_bytes_per_timer(const load_plan *plan)
 {

@@ -5,13 +5,10 @@
 #include "load.h"
 
 #include <stddef.h>
-#include <time.h>
 
 #include <tickwheel/manager.h>
 
 typedef struct load_ledger load_ledger;
-
-tw_ns read_clock(clockid_t clock);
 
 /* The most that a ledger needs for each timer. */
 size_t ledger_bytes_per_timer(const load_plan *plan);

@@ -1,35 +1,9 @@
 /* What the kernel says of this process's memory. */
 #include "load.h"
 
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
+#include "system.h"
+
 #include <sys/resource.h>
-
-/* The size on the first line that begins with `label`, or `otherwise` if there is none. */
-static uint64_t read_size(const char *path, const char *label, uint64_t otherwise)
-{
-    FILE *const file = fopen(path, "re");
-    uint64_t size = otherwise;
-    char line[256];
-
-    if (file == NULL)
-        return otherwise;
-    while (fgets(line, sizeof line, file) != NULL) {
-        if (strncmp(line, label, strlen(label)) != 0)
-            continue;
-
-        const char *const number = line + strlen(label);
-        char *unit = NULL;
-        const uint64_t value = strtoull(number, &unit, 10);
-
-        if (unit != number)
-            size = strstr(unit, "kB") != NULL ? value * 1024 : value;
-        break;
-    }
-    fclose(file);
-    return size;
-}
 
 static uint64_t own_size(const char *label)
 {

@@ -1,7 +1,7 @@
 /* One run: threads start the timers, while the main thread shows progress and hears Ctrl-C. */
 #include "ledger.h"
 
-#include "commands.h"
+#include "system.h"
 #include "text.h"
 
 #include <errno.h>
@@ -25,7 +25,8 @@ typedef struct {
     uint64_t resident_before;
     double library_bytes_per_timer; /* written by the last thread to finish starting */
     _Atomic uint64_t threads_begun, threads_done, started, starting;
-    atomic_int error;    /* why a timer or a thread could not be started */
+    atomic_int error;    /* why a timer could not be started */
+    int thread_error;    /* why a thread could not */
     atomic_bool settled; /* no start or cancel is still to come */
 } load_run;
 
@@ -87,7 +88,7 @@ static bool wait_for_end(load_run *run)
 {
     if (run->settled)
         return tw_manager_shutdown(run->manager, TW_SHUTDOWN_JOIN, POLL_INTERVAL) == 0;
-    nanosleep(&(struct timespec){.tv_nsec = (long)POLL_INTERVAL}, NULL);
+    sleep_ns(POLL_INTERVAL);
     return false;
 }
 
@@ -112,23 +113,32 @@ static bool watch(load_run *run, const sigset_t *stop_signals)
     return false;
 }
 
+/* Returns how many are running. */
+static size_t create_threads(load_run *run, pthread_t *threads)
+{
+    for (size_t i = 0; i < run->plan->threads; i++) {
+        const int error = pthread_create(&threads[i], NULL, starting_thread, run);
+
+        if (error != 0) {
+            run->thread_error = error;
+            return i;
+        }
+    }
+    return (size_t)run->plan->threads;
+}
+
 static void drive(load_run *run, const sigset_t *stop_signals, load_result *result)
 {
     const tw_ns began = read_clock(CLOCK_MONOTONIC);
     const tw_ns cpu_before = read_clock(CLOCK_PROCESS_CPUTIME_ID);
     pthread_t threads[MAX_THREADS];
-    size_t running = 0;
 
     run->resident_before = memory_resident();
-    for (; running < run->plan->threads; running++) {
-        const int error = pthread_create(&threads[running], NULL, starting_thread, run);
 
-        if (error != 0) {
-            run->error = error;
-            break;
-        }
-    }
-    result->interrupted = watch(run, stop_signals);
+    size_t running = create_threads(run, threads);
+
+    if (run->thread_error == 0)
+        result->interrupted = watch(run, stop_signals);
 
     /* After a whole run this finds nothing to do. Otherwise it stops the starting threads too. */
     tw_manager_shutdown(run->manager, TW_SHUTDOWN_ABORT, TW_NEVER);
@@ -166,9 +176,11 @@ bool run_load(const load_plan *plan, load_result *result)
     } else {
         complain("cannot start the workers: %s", strerror(-error));
     }
-    if (run.error != 0)
+    if (run.thread_error != 0)
+        complain("cannot make the threads that start timers: %s", strerror(run.thread_error));
+    else if (run.error != 0)
         complain("could start only %s timers: %s", format_count(run.started).text,
                  strerror(run.error));
     ledger_free(run.ledger);
-    return error == 0 && run.error == 0;
+    return error == 0 && run.thread_error == 0 && run.error == 0;
 }

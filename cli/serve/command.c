@@ -3,19 +3,20 @@
 
 #include "commands.h"
 #include "flags.h"
+#include "system.h"
 #include "text.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
-enum { MAX_WORKERS = 256 };
+enum { MAX_WORKERS = 256, MAX_TABLE_AHEAD = 1 << 17 /* 1 MiB of the kernel's memory */ };
 
 typedef struct {
     echo_worker *workers;
@@ -28,15 +29,18 @@ static const command_help help = {
     "and its totals after SIGINT or SIGTERM. Either time limit may be 'none'.",
 };
 
-/* The soft limit is often 1024, for the sake of select(). If this fails, we serve fewer. */
-static void raise_descriptor_limit(void)
+/*
+ * Once a process has threads, each doubling of its descriptor table stalls accept() for many
+ * milliseconds, and that worker's timers with it. Borrowing a high number grows it beforehand.
+ */
+static void make_room_for_descriptors(int any_fd)
 {
-    struct rlimit limit;
+    const uint64_t limit = raise_descriptor_limit();
+    const int highest = (int)(limit < MAX_TABLE_AHEAD ? limit : MAX_TABLE_AHEAD) - 1;
+    const int copy = fcntl(any_fd, F_DUPFD_CLOEXEC, highest);
 
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+    if (copy >= 0)
+        close(copy);
 }
 
 static bool add_worker(worker_pool *pool, echo_server *server, const host_and_port *address)
@@ -151,12 +155,12 @@ int serve_command(int argc, char **argv)
     if (!read_flags(argc, argv, &help, flags, &status))
         return status;
 
-    raise_descriptor_limit();
     server.stop_fd = eventfd(0, EFD_CLOEXEC);
     if (server.stop_fd < 0) {
         complain("cannot make an eventfd: %s", strerror(errno));
         return EXIT_FAILURE;
     }
+    make_room_for_descriptors(server.stop_fd);
     status = serve(&server, &address, (size_t)workers) ? EXIT_SUCCESS : EXIT_FAILURE;
     close(server.stop_fd);
     return status;

@@ -6,7 +6,7 @@ add_dependencies(test_program tickwheel-cli)
 
 # The same program over a manager that misbehaves, to show that the checks of `load` can fail.
 add_executable(tickwheel-faulty faulty_manager.c $<TARGET_OBJECTS:tickwheel-cli>)
-target_link_libraries(tickwheel-faulty PRIVATE cli_flags tickwheel-uv)
+target_link_libraries(tickwheel-faulty PRIVATE cli_common tickwheel-uv)
 target_link_options(tickwheel-faulty PRIVATE
   LINKER:--wrap=tw_manager_submit,--wrap=tw_manager_cancel)
 
