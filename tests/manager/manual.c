@@ -107,6 +107,53 @@ static void a_callbacks_timer_with_no_delay_fires_on_the_next_tick_on_any_worker
     assert_int_equal(timer->expiries, 0);
 }
 
+static atomic_uint releases_begun;
+static atomic_uint advances_begun;
+
+/* It spins, to act within the microseconds in which the advance looks over the workers. */
+static void start_as_the_advance_begins(void *task)
+{
+    const unsigned round = ++releases_begun;
+
+    while (advances_begun < round)
+        continue;
+
+    const tw_ns moment = real_now() + (tw_ns)round * 20;
+
+    while (real_now() < moment)
+        continue;
+    try_submit(*(const tw_task *)task);
+}
+
+static void a_timer_that_a_release_starts_on_another_worker_is_on_time(void **state)
+{
+    enum { WORKERS = 64 };
+    static tw_task successor;
+
+    start_manual(WORKERS);
+    start(AN_HOUR, 0);
+    for (unsigned round = 1; round <= 100; round++) {
+        tw_task task = probe_task(AN_HOUR, 0);
+        tw_id id;
+
+        /* Round-robin puts the last of these on the last worker, and its successor on the first. */
+        successor = probe_task(TW_MS(5), 0);
+        task.data = &successor;
+        for (unsigned worker = 1; worker < WORKERS; worker++) {
+            task.release = worker + 1 == WORKERS ? start_as_the_advance_begins : NULL;
+            assert_int_equal(tw_manager_submit(manager, &task, 1, &id), 0);
+            assert_int_equal(tw_manager_cancel(manager, id), TW_CANCEL_OK);
+        }
+        await_count(&releases_begun, round);
+        advances_begun++;
+        advance(TW_SEC(1));
+
+        const logged_call *const call = ((const probe *)successor.data)->log;
+
+        assert_int_equal(call->time, (round - 1) * TW_SEC(1) + TW_MS(5));
+    }
+}
+
 static unsigned rearm_at_once(probe *self, const tw_event *event)
 {
     tw_manager_reset(event->manager, event->id, 0);
@@ -231,6 +278,7 @@ int main(void)
         manager_test(advance_returns_after_all_calls_and_releases),
         manager_test(workers_pass_each_deadline_together),
         manager_test(a_callbacks_timer_with_no_delay_fires_on_the_next_tick_on_any_worker),
+        manager_test(a_timer_that_a_release_starts_on_another_worker_is_on_time),
         manager_test(rearming_with_no_delay_cannot_hang_an_advance),
         manager_test(slow_callbacks_do_not_cut_an_advance_short),
         manager_test(advance_on_a_worker_answers_edeadlk_and_moves_nothing),

@@ -152,6 +152,12 @@ static void remaining_is_zero_during_the_last_call_only(void **state)
     assert_in_range(remaining_of(start_held(AN_HOUR)), AN_HOUR - PATIENCE, AN_HOUR);
 }
 
+static void remaining_needs_somewhere_to_put_its_answer(void **state)
+{
+    start_manual(1);
+    assert_int_equal(tw_manager_remaining(manager, start(AN_HOUR, 0)->id, NULL), -EINVAL);
+}
+
 static void stats_are_merged_over_all_workers(void **state)
 {
     const probe *timers[12];
@@ -210,6 +216,7 @@ int main(void)
         manager_test(remaining_counts_down_unrounded_and_is_zero_when_due),
         manager_test(remaining_reads_the_real_clock_afresh),
         manager_test(remaining_is_zero_during_the_last_call_only),
+        manager_test(remaining_needs_somewhere_to_put_its_answer),
         manager_test(stats_are_merged_over_all_workers),
         manager_test(stats_outlast_a_shutdown_and_count_what_it_ended),
     };

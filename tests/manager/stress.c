@@ -1,12 +1,12 @@
 /*
- * Threads and callbacks make every call at random, on the real clock, until one shuts the manager
+ * Threads and callbacks make every call at random, until one of them shuts the manager
  * down. A ledger has an entry for each timer. Its atomics are relaxed, so that they order nothing
  * and cannot hide a race in the library from ThreadSanitizer.
  */
 #include "harness.h"
 #include "support/random.h"
 
-enum { THREADS = 3, ROUNDS = 30, CALLS_PER_THREAD = 2500, MAX_BATCH = 8, RECENT = 32 };
+enum { THREADS = 3, CALLS_PER_THREAD = 2500, MAX_BATCH = 8, RECENT = 32 };
 
 #define peek(field) atomic_load_explicit(field, memory_order_relaxed)
 #define poke(field, value) atomic_store_explicit(field, value, memory_order_relaxed)
@@ -33,6 +33,12 @@ static ledger_entry ledger[1 << 16];
 static atomic_size_t entries_used;
 static atomic_uint calls_by_threads;
 static _Atomic(const char *) violation;
+static bool manual;
+
+static tw_ns now(void)
+{
+    return manual ? tw_manager_now(manager) : real_now();
+}
 
 static void require(bool holds, const char *otherwise)
 {
@@ -52,7 +58,7 @@ static unsigned on_call(const tw_event *event, void *data)
     require(!entry->had_last_call && peek(&entry->releases) == 0, "a call came after the last");
     require(id == 0 || id == event->id, "an event had the wrong id");
     require(event->deadline >= peek(&entry->earliest), "a deadline was earlier than asked for");
-    require(event->status != 0 || real_now() >= event->deadline, "a call was early");
+    require(event->status != 0 || now() >= event->deadline, "a call was early");
 
     if (random_below(&entry->random, 2) == 0)
         make_random_call(&entry->random);
@@ -97,7 +103,7 @@ static tw_task random_task(ledger_entry *entry, uint64_t *random)
     task.flags = random_below(random, 8) == 0 ? TW_FLAG_BACKGROUND : 0;
     entry->random = random_next(random);
     entry->periodic = task.period != 0;
-    poke(&entry->earliest, real_now() + task.delay);
+    poke(&entry->earliest, now() + task.delay);
     poke(&entry->call_limit, UINT32_MAX);
     return task;
 }
@@ -138,7 +144,7 @@ static void schedule_and_cancel(uint64_t *random)
 static void reset_entry(ledger_entry *entry, tw_id id, tw_ns delay)
 {
     const bool ended = peek(&entry->releases) + peek(&entry->cancels_granted) > 0;
-    const tw_ns deadline = real_now() + delay;
+    const tw_ns deadline = now() + delay;
     tw_ns earliest = peek(&entry->earliest);
 
     while (deadline < earliest &&
@@ -237,6 +243,8 @@ static int make_calls(void *seed)
             tw_manager_schedule(manager, 0, 0, shut_down_from_callback, seed, NULL);
         else if (choice == 2)
             tw_manager_stats(manager, &stats);
+        else if (choice < 16 && manual)
+            tw_manager_advance(manager, random_below(&random, TW_US(500)));
         else if (choice < 16)
             sleep_for(TW_US(50));
     }
@@ -256,12 +264,14 @@ static void audit_and_clear_ledger(void)
     calls_by_threads = 0;
 }
 
-static void the_ledger_balances_whatever_races(void **state)
+static void play_rounds(tw_clock clock, unsigned rounds)
 {
-    for (unsigned round = 0; round < ROUNDS; round++) {
+    manual = clock == TW_CLOCK_MANUAL;
+    for (unsigned round = 0; round < rounds; round++) {
         side_call *threads[THREADS];
 
         start_manager((tw_manager_options){.workers = 1 + round % 3,
+                                           .clock = clock,
                                            .tick = round % 2 == 0 ? TW_US(20) : TW_MS(1),
                                            .max_pending = round % 5 == 0 ? 200 : 0});
         for (size_t i = 0; i < THREADS; i++)
@@ -269,20 +279,31 @@ static void the_ledger_balances_whatever_races(void **state)
         for (size_t i = 0; i < THREADS; i++)
             result_of(threads[i]);
 
-        /* Under JOIN, callbacks could keep each other going by starting and resetting timers. */
-        finish_shutdown(TW_SHUTDOWN_STOP);
+        /* Under JOIN, callbacks could keep each other going. STOP needs a clock that moves. */
+        finish_shutdown(manual ? TW_SHUTDOWN_ABORT : TW_SHUTDOWN_STOP);
         if (violation != NULL)
             fail_msg("round %u: %s", round, violation);
         assert_int_equal(current_stats().pending, 0);
         audit_and_clear_ledger();
-        assert_int_equal(finish_test(state), 0);
+        assert_int_equal(finish_test(NULL), 0);
     }
+}
+
+static void the_ledger_balances_on_the_real_clock(void **state)
+{
+    play_rounds(TW_CLOCK_MONOTONIC, 18);
+}
+
+static void the_ledger_balances_while_threads_advance_the_manual_clock(void **state)
+{
+    play_rounds(TW_CLOCK_MANUAL, 6);
 }
 
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        manager_test(the_ledger_balances_whatever_races),
+        manager_test(the_ledger_balances_on_the_real_clock),
+        manager_test(the_ledger_balances_while_threads_advance_the_manual_clock),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
