@@ -60,14 +60,14 @@ static int open_loop(uv_loop_t *loop)
     return error != 0 ? error : uv_loop_init(loop);
 }
 
-static int start_poll(manager_worker *worker, uv_poll_t *poll, int fd, uv_poll_cb on_readable)
+static int start_poll(manager_worker *worker, uv_poll_t *poll, int fd, uv_poll_cb callback)
 {
     const int error = uv_poll_init(&worker->loop, poll, fd);
 
     if (error != 0)
         return error;
     tw_uv_mark((uv_handle_t *)poll);
-    return uv_poll_start(poll, UV_READABLE, on_readable);
+    return uv_poll_start(poll, UV_READABLE, callback);
 }
 
 /* The queue is polled without the adapter, whose uv_ref() calls would come from other threads. */
