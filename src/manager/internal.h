@@ -68,6 +68,7 @@ struct tw_manager {
     /* The manual clock. Only the advance in progress writes these. */
     _Atomic tw_ns manual_now;
     atomic_bool advancing;
+    atomic_uint turns_ended;
 
     /* Callers write these, so they stay off the line that every call reads. */
     _Alignas(CACHE_LINE) _Atomic uint64_t next_turn; /* of the round-robin */

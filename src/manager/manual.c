@@ -43,6 +43,7 @@ static tw_ns request_step_if_busy(manager_worker *worker, const manager_worker *
 static void plan_step(tw_manager *manager, const manager_worker *planner)
 {
     for (;;) {
+        const unsigned turns_ended = manager->turns_ended;
         tw_ns next = manager->advance_target;
 
         for (unsigned i = 0; i < manager->options.workers; i++) {
@@ -51,6 +52,8 @@ static void plan_step(tw_manager *manager, const manager_worker *planner)
             if (wake < next)
                 next = wake;
         }
+        if (manager->workers_stepping == 0 && manager->turns_ended != turns_ended)
+            continue;
         if (manager->workers_stepping > 0 || manager->manual_now == manager->advance_target)
             return;
         set_clock(manager, next);

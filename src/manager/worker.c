@@ -169,6 +169,8 @@ static after_turn take_turn(manager_worker *worker)
         tw_queue_run(worker->queue);
     tw_dispatch_releases(worker);
     worker->serving = false;
+    if (is_manual(worker->manager))
+        worker->manager->turns_ended++;
 
     /* A worker that ends a step may be asked for the next one without being rung. */
     if (stepping || worker->step_requested || has_chores(worker))
