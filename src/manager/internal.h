@@ -68,6 +68,8 @@ struct tw_manager {
     /* The manual clock. Only the advance in progress writes these. */
     _Atomic tw_ns manual_now;
     atomic_bool advancing;
+
+    /* Under that clock, tells a look over the workers whether one of them acted meanwhile. */
     atomic_uint turns_ended;
 
     /* Callers write these, so they stay off the line that every call reads. */

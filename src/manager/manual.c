@@ -52,9 +52,13 @@ static void plan_step(tw_manager *manager, const manager_worker *planner)
             if (wake < next)
                 next = wake;
         }
-        if (manager->workers_stepping == 0 && manager->turns_ended != turns_ended)
+        if (manager->workers_stepping > 0)
+            return;
+
+        /* A release that ended during the look may have started a timer on a worker before it. */
+        if (manager->turns_ended != turns_ended)
             continue;
-        if (manager->workers_stepping > 0 || manager->manual_now == manager->advance_target)
+        if (manager->manual_now == manager->advance_target)
             return;
         set_clock(manager, next);
     }
