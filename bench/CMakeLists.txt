@@ -28,7 +28,7 @@ target_include_directories(tickwheel-bench SYSTEM PRIVATE
 # libev exports its own imitation of libevent's functions, so libevent has to come first.
 # CMake would put an imported target after the plain path.
 target_link_libraries(tickwheel-bench PRIVATE
-  cli_flags tickwheel-uv ${LIBEVENT_CORE_LINK_LIBRARIES} ${LIBEV_LIBRARY} ${CMAKE_DL_LIBS})
+  cli_common tickwheel-uv ${LIBEVENT_CORE_LINK_LIBRARIES} ${LIBEV_LIBRARY} ${CMAKE_DL_LIBS})
 
 # This checks that every subject fires each timer on its tick. It looks at no figure.
 add_test(NAME bench.tiny COMMAND tickwheel-bench
