@@ -8,7 +8,8 @@ else()
   target_compile_definitions(manager_harness PUBLIC SHORTEN_BY=1)
 endif()
 
-foreach(topic workers schedule batch cancel reset manual modes shutdown loop volume model stress)
+foreach(topic workers schedule batch cancel reset manual modes shutdown loop races volume
+              model stress)
   tickwheel_test(${topic} SOURCES ${topic}.c LIBRARIES manager_harness)
 endforeach()
 

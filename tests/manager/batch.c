@@ -52,6 +52,24 @@ static void a_large_batch_goes_round_robin(void **state)
     assert_int_equal(next->log[0].event.worker, (1 + LARGE) % 3);
 }
 
+static void timers_with_a_key_use_up_no_turn_of_the_round_robin(void **state)
+{
+    tw_task keyed = probe_task(0, 0);
+
+    keyed.key = 1;
+    start_manual(4);
+    prepare_batch(3, 0);
+    tasks[0].key = tasks[1].key = 1;
+    assert_int_equal(submit_batch(3), 0);
+    submit(keyed);
+
+    const probe *const next = start(0, 0);
+
+    advance(0);
+    assert_int_equal(batched(2)->log[0].event.worker, 0);
+    assert_int_equal(next->log[0].event.worker, 1);
+}
+
 static void keys_hold_within_a_batch_and_beyond_it(void **state)
 {
     enum { KEYS = 7 };
@@ -169,44 +187,6 @@ static void a_batch_one_over_the_limit_starts_nothing(void **state)
     assert_int_equal(current_stats().pending, LARGE);
 }
 
-static int submit_until_refused(void *argument)
-{
-    atomic_uint *const batches = argument;
-    int error;
-
-    while ((error = tw_manager_submit(manager, tasks, LARGE, NULL)) == 0)
-        ++*batches;
-    return error;
-}
-
-static atomic_uint calls;
-
-static unsigned count_call(const tw_event *event, void *data)
-{
-    calls++;
-    return TW_TASK_DONE;
-}
-
-static void a_shutdown_never_splits_a_batch(void **state)
-{
-    static atomic_uint batches;
-
-    for (size_t i = 0; i < LARGE; i++)
-        tasks[i] = (tw_task){.fn = count_call};
-    for (int round = 0; round < 12; round++) {
-        batches = calls = 0;
-        start_real(3);
-
-        side_call *const submitter = call_aside(submit_until_refused, &batches);
-
-        await_count(&batches, 1);
-        finish_shutdown((tw_shutdown)(round % 3));
-        assert_int_equal(result_of(submitter), -ESHUTDOWN);
-        assert_int_equal(calls, batches * LARGE);
-        assert_int_equal(finish_test(state), 0);
-    }
-}
-
 static void the_limit_counts_timers_of_all_workers_and_kinds(void **state)
 {
     start_limited(4, 3);
@@ -293,6 +273,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         manager_test(a_large_batch_goes_round_robin),
+        manager_test(timers_with_a_key_use_up_no_turn_of_the_round_robin),
         manager_test(keys_hold_within_a_batch_and_beyond_it),
         manager_test(equal_deadlines_fire_in_the_order_of_the_batch),
         manager_test(each_id_of_a_batch_is_stored_before_its_callback),
@@ -300,7 +281,6 @@ int main(void)
         manager_test(one_bad_task_refuses_the_whole_batch),
         manager_test(an_empty_batch_is_accepted_and_a_missing_one_is_not),
         manager_test(a_batch_one_over_the_limit_starts_nothing),
-        manager_test(a_shutdown_never_splits_a_batch),
         manager_test(the_limit_counts_timers_of_all_workers_and_kinds),
         manager_test(each_way_of_ending_frees_one_place),
         manager_test(cancel_frees_a_place_before_the_release),

@@ -107,6 +107,22 @@ static void a_callbacks_timer_with_no_delay_fires_on_the_next_tick_on_any_worker
     assert_int_equal(timer->expiries, 0);
 }
 
+static void start_from_hook(unsigned worker, struct uv_loop_s *loop, void *task)
+{
+    try_submit(*(const tw_task *)task);
+}
+
+static void outside_an_advance_a_workers_timer_with_no_delay_is_due_at_once(void **state)
+{
+    static tw_task task;
+
+    task = probe_task(0, 0);
+    start_manager((tw_manager_options){
+        .clock = TW_CLOCK_MANUAL, .on_worker_start = start_from_hook, .data = &task});
+    advance(0);
+    assert_int_equal(((const probe *)task.data)->expiries, 1);
+}
+
 static atomic_uint releases_begun;
 static atomic_uint advances_begun;
 
@@ -278,6 +294,7 @@ int main(void)
         manager_test(advance_returns_after_all_calls_and_releases),
         manager_test(workers_pass_each_deadline_together),
         manager_test(a_callbacks_timer_with_no_delay_fires_on_the_next_tick_on_any_worker),
+        manager_test(outside_an_advance_a_workers_timer_with_no_delay_is_due_at_once),
         manager_test(a_timer_that_a_release_starts_on_another_worker_is_on_time),
         manager_test(rearming_with_no_delay_cannot_hang_an_advance),
         manager_test(slow_callbacks_do_not_cut_an_advance_short),

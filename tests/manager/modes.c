@@ -92,6 +92,23 @@ static void a_milder_mode_undoes_nothing(void **state)
     assert_ends_with(waiting, 0, 1);
 }
 
+static unsigned begin_abort(probe *self, const tw_event *event)
+{
+    tw_manager_shutdown(event->manager, TW_SHUTDOWN_ABORT, 0);
+    return TW_TASK_CONTINUE;
+}
+
+static void a_timer_due_in_the_same_pass_as_an_abort_does_not_expire(void **state)
+{
+    start_manual(1);
+    start_acting(begin_abort, TW_MS(1), 0);
+
+    const probe *const next = start(TW_MS(1), 0);
+
+    advance(TW_MS(1));
+    assert_ends_with(next, 0, 1);
+}
+
 static void a_one_shot_that_is_running_gets_no_further_call(void **state)
 {
     start_real(1);
@@ -263,6 +280,7 @@ int main(void)
         manager_test(abort_spares_nothing),
         manager_test(each_harsher_mode_ends_more),
         manager_test(a_milder_mode_undoes_nothing),
+        manager_test(a_timer_due_in_the_same_pass_as_an_abort_does_not_expire),
         manager_test(a_one_shot_that_is_running_gets_no_further_call),
         manager_test(under_stop_a_periodic_timer_has_begun_in_its_first_call),
         manager_test(under_stop_a_running_one_shot_that_was_reset_counts_as_not_fired),

@@ -245,6 +245,15 @@ static void after_a_stall_delay_counts_from_now(void **state)
     assert_int_equal(remaining_of(timer), TW_MS(100));
 }
 
+static void the_call_of_a_shutdown_reports_no_missed_periods(void **state)
+{
+    const probe *const timer = stall(TW_MISSED_SKIP);
+
+    finish_shutdown(TW_SHUTDOWN_ABORT);
+    assert_ends_with(timer, 1, 1);
+    assert_int_equal(timer->log[1].event.missed, 0);
+}
+
 static void a_bad_task_is_refused(void **state)
 {
     tw_task tasks[6];
@@ -285,6 +294,7 @@ int main(void)
         manager_test(after_a_stall_skip_calls_once_and_keeps_the_grid),
         manager_test(after_a_stall_burst_makes_up_every_call),
         manager_test(after_a_stall_delay_counts_from_now),
+        manager_test(the_call_of_a_shutdown_reports_no_missed_periods),
         manager_test(a_bad_task_is_refused),
     };
 

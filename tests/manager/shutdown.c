@@ -49,6 +49,14 @@ static void shutting_down_again_succeeds(void **state)
     }
 }
 
+/* A new thread tends to be given the pthread_t of the last one that was joined. */
+static void a_later_thread_is_not_mistaken_for_a_worker(void **state)
+{
+    start_real(4);
+    finish_shutdown(TW_SHUTDOWN_JOIN);
+    assert_int_equal(result_of(call_aside(join_for_ever, NULL)), 0);
+}
+
 static void a_stuck_callback_makes_shutdown_time_out_and_not_hang(void **state)
 {
     start_real(2);
@@ -197,6 +205,31 @@ static void the_call_that_a_shutdown_makes_cannot_prolong_it(void **state)
     }
 }
 
+static const probe *heartbeat;
+static atomic_uint beats_at_last_goodbye;
+
+static unsigned say_goodbye_slowly(const tw_event *event, void *data)
+{
+    sleep_for(TW_MS(2));
+    beats_at_last_goodbye = heartbeat->expiries;
+    last_call.calls++;
+    return TW_TASK_SLOW;
+}
+
+static void slow_calls_of_a_stop_do_not_starve_the_timers_that_it_spares(void **state)
+{
+    last_call.calls = 0;
+    start_real(1);
+    heartbeat = start_held(TW_MS(1));
+    for (int i = 0; i < 20; i++)
+        assert_int_equal(tw_manager_schedule(manager, AN_HOUR, 0, say_goodbye_slowly, NULL, NULL),
+                         0);
+    begin_shutdown(TW_SHUTDOWN_STOP);
+    open_gate();
+    await_count(&last_call.calls, 20);
+    assert_at_least(beats_at_last_goodbye, 10);
+}
+
 static void free_aborts_a_manager_that_is_still_running(void **state)
 {
     static const probe *timers[5000];
@@ -219,6 +252,7 @@ int main(void)
         manager_test(an_unknown_mode_begins_nothing),
         manager_test(join_waits_for_timers_on_the_real_clock),
         manager_test(shutting_down_again_succeeds),
+        manager_test(a_later_thread_is_not_mistaken_for_a_worker),
         manager_test(a_stuck_callback_makes_shutdown_time_out_and_not_hang),
         manager_test(the_timeout_is_real_time_on_the_manual_clock_too),
         manager_test(a_huge_timeout_does_not_wrap),
@@ -227,6 +261,7 @@ int main(void)
         manager_test(a_worker_may_begin_a_shutdown_but_not_wait_for_it),
         manager_test(hooks_count_as_workers_and_may_shut_down),
         manager_test(the_call_that_a_shutdown_makes_cannot_prolong_it),
+        manager_test(slow_calls_of_a_stop_do_not_starve_the_timers_that_it_spares),
         manager_test(free_aborts_a_manager_that_is_still_running),
     };
 
