@@ -166,11 +166,11 @@ proctype worker()
        atomic { another_turn || bell || may_be_due -> bell = false };
        lock();
        serving = true;
+       dispatch_sweep();
        if
        :: may_be_due -> dispatch_expiry()
        :: skip
        fi;
-       dispatch_sweep();
        if
        :: to_release -> to_release = false; run_release()
        :: else
