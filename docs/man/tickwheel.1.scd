@@ -21,7 +21,7 @@ progress and errors to standard error.
 *tickwheel load* starts timers on the real clock, waits for them, and checks
 each one against clock reads of its own. It reports what they cost and how late
 they were; on a terminal, with a progress bar and a histogram. Ctrl-C ends the
-run and reports the part that ran.
+run and reports the part that ran; that alone is no failure.
 
 *--timers* _count_
 	How many to start, up to 100M. A number that cannot fit in memory is
@@ -35,7 +35,8 @@ run and reports the part that ran.
 
 *--period* _duration_, *--calls* _count_
 	Given together, these make the timers periodic. Each stops itself after
-	that many calls. By default a timer is called once.
+	that many calls, and makes up any that a stall held back. By default a
+	timer is called once.
 
 *--cancel* _share_
 	Cancel this share of the timers as soon as the last has started. The

@@ -110,7 +110,8 @@ it adds one more call.
 *tw_manager_cancel*() ends a timer and does not wait. It returns *TW_CANCEL_OK*
 if no callback is running, and *TW_CANCEL_RUNNING* if one is. Either way no other
 begins. *tw_manager_cancel_wait*() also waits for that callback to return, but
-not for _release_.
+not for _release_. That runs on the worker, perhaps before the cancel has
+returned, so the timer's _data_ may be gone by then.
 
 *tw_manager_remaining*() stores the wait for the next call, or 0 if it is due.
 

@@ -24,9 +24,9 @@ each iteration. The queue keeps the loop alive for just as long as it has a
 pending timer that is not a background one. Use the adapter, the queue and the
 timers only on the loop's thread.
 
-*tw_uv_detach*() undoes that, and leaves the timers pending. Call it before
-*tw_queue_free*(3). The adapter's handles take a turn of the loop to close, so
-call *uv_run*() once more before *uv_loop_close*().
+*tw_uv_detach*() undoes that, and leaves the timers pending; from a callback, it
+also ends the pass. Call it before *tw_queue_free*(3). The adapter's handles need
+the loop in order to close, so call *uv_run*() again before *uv_loop_close*().
 
 It is safe to close every open handle with *uv_walk*() and a NULL close
 callback, before or after detaching. If your close callback frees handles, it
