@@ -1,4 +1,4 @@
-# In the build folder, `cpack -G DEB` makes a Debian package, and
+# After a build, in its folder, `cpack -G DEB` makes a Debian package, and
 # `cpack --config CPackSourceConfig.cmake` a source archive.
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_GENERATOR DEB)
@@ -14,6 +14,8 @@ set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
 set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
 if(LIBUV_FOUND)
+  # The symbols alone would allow versions that tickwheel is not tested with.
+  set(CPACK_DEBIAN_PACKAGE_DEPENDS "libuv1 (>= 1.44)")
   # Only for compiling against tickwheel-uv.
   set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libuv1-dev (>= 1.44), pkgconf")
 endif()

@@ -70,7 +70,7 @@ check_fetch_content() {
 check_debian_package() {
     install_shared
     quietly cmake -E chdir shared-build cpack -G DEB
-    for needed in 'libc6 (>=' 'libuv1 (>='; do
+    for needed in 'libc6 (>=' 'libuv1 (>= 1.44)'; do
         expect_text "$needed" dpkg-deb --field shared-build/tickwheel_*.deb Depends
     done
 
