@@ -31,34 +31,76 @@ static void expire_slot(tw_wheel *wheel, tw_expire_fn expire, void *context)
     }
 }
 
-/*
- * Of entries with one deadline, those on a higher level were started earlier. Taking the newest
- * from above and putting it first below keeps them all in the order in which they were started.
- */
-static void refile_last(tw_wheel *wheel, const tw_link *list)
+static inline void refile(tw_wheel *wheel, tw_entry *entry)
 {
-    tw_entry *const entry = entry_of(list->prev);
-
-    /* This lane's next entry loads while the other lanes take their turns. */
-    __builtin_prefetch(entry->link.prev, 1);
     unfile_entry(wheel, entry);
     file_entry(wheel, entry, AT_HEAD);
 }
 
-/* Re-files up to `limit` entries of a slot, taking its lanes in turn. Returns how many. */
-static uint64_t refile_some(tw_wheel *wheel, unsigned level_index, unsigned slot, uint64_t limit)
+/*
+ * Of entries with one deadline, those on a higher level were started earlier. Taking the newest
+ * from above and putting it first below keeps them all in the order in which they were started.
+ */
+static inline void refile_last(tw_wheel *wheel, const tw_link *list)
 {
-    const uint8_t *const occupied_lanes = &wheel->levels[level_index].occupied_lanes[slot];
-    const tw_link *const lanes = &wheel->lists[list_index(level_index, slot, 0)];
+    /* This list's next entry loads while other entries take their turns. */
+    __builtin_prefetch(list->prev->prev, 1);
+    refile(wheel, entry_of(list->prev));
+}
+
+/* Re-files the last entry of each lane in the mask, up to `limit`. Returns how many. */
+static uint64_t refile_across(tw_wheel *wheel, const tw_link *lanes, unsigned mask, uint64_t limit)
+{
     uint64_t moved = 0;
 
-    while (*occupied_lanes != 0 && moved < limit) {
-        /* Each turn takes the lowest lane that is left in the round, and clears its bit. */
-        for (unsigned round = *occupied_lanes; round != 0 && moved < limit; round &= round - 1) {
-            refile_last(wheel, &lanes[__builtin_ctz(round)]);
+    /* Each turn takes the lowest lane that is left, and clears its bit. */
+    for (; mask != 0 && moved < limit; mask &= mask - 1) {
+        refile_last(wheel, &lanes[__builtin_ctz(mask)]);
+        moved++;
+    }
+    return moved;
+}
+
+/*
+ * Entries that were started with one deadline are all in one lane, and so one chain of misses.
+ * Those that have since been extended past `last_tick` have no order to keep, so a scout can take
+ * them from the other end at the same time. Returns how many were re-filed, up to `limit`.
+ */
+static uint64_t refile_from_both_ends(tw_wheel *wheel, const tw_link *list, uint64_t last_tick,
+                                      uint64_t limit)
+{
+    tw_link *scout = list->next;
+    uint64_t moved = 0;
+
+    while (moved + 2 <= limit && scout != list->prev && scout->next != list->prev) {
+        tw_entry *const entry = entry_of(scout);
+
+        scout = scout->next;
+        __builtin_prefetch(scout, 1);
+        if (entry->deadline > last_tick) {
+            refile(wheel, entry);
             moved++;
         }
+        refile_last(wheel, list);
+        moved++;
     }
+    return moved;
+}
+
+/* Re-files up to `limit` entries of a slot. Returns how many. */
+static uint64_t refile_some(tw_wheel *wheel, unsigned level, unsigned slot, uint64_t limit)
+{
+    const tw_link *const lanes = &wheel->lists[list_index(level, slot, 0)];
+    unsigned mask = occupied_lanes(lanes, level);
+    uint64_t moved = 0;
+
+    if ((mask & (mask - 1)) == 0) {
+        const uint64_t last_tick = slot_start(level, slot, wheel->cursor) + (slot_width(level) - 1);
+
+        moved = refile_from_both_ends(wheel, &lanes[__builtin_ctz(mask)], last_tick, limit);
+    }
+    for (; mask != 0 && moved < limit; mask = occupied_lanes(lanes, level))
+        moved += refile_across(wheel, lanes, mask, limit - moved);
     return moved;
 }
 
@@ -95,7 +137,7 @@ static void drain_slot(tw_wheel *wheel, unsigned level_index)
     const uint64_t moved = refile_some(wheel, level_index, slot, limit);
 
     wheel->budget -= moved;
-    if (level->occupied_lanes[slot] == 0)
+    if (level->filed[slot] == 0)
         return;
 
     level->filed[slot] -= moved;
@@ -112,7 +154,7 @@ static void step(tw_wheel *wheel, tw_expire_fn expire, void *context)
 {
     unsigned level = 0;
 
-    wheel->cursor = wheel->wake;
+    move_cursor(wheel, wheel->wake);
     while (wheel->levels[level].wake != wheel->cursor)
         level++;
 
@@ -148,7 +190,7 @@ OUT_OF_LINE static bool catch_up(tw_wheel *wheel, size_t budget, tw_expire_fn ex
     const bool finished = wheel->wake > wheel->now;
 
     if (finished)
-        wheel->cursor = wheel->now;
+        move_cursor(wheel, wheel->now);
     file_deferred(wheel);
     return finished;
 }
@@ -159,11 +201,11 @@ bool tw_wheel_advance(tw_wheel *wheel, uint64_t now, size_t budget, tw_expire_fn
     assert(!wheel->advancing && "advances do not nest");
 
     if (now > wheel->now)
-        wheel->now = smaller(now, TW_NEVER - 1);
+        move_now(wheel, now);
     if (wheel->wake <= wheel->now)
         return catch_up(wheel, budget, expire, context);
 
-    wheel->cursor = wheel->now;
+    move_cursor(wheel, wheel->now);
     return true;
 }
 

@@ -43,9 +43,9 @@ typedef struct {
     uint64_t moves_owed;
 
     uint64_t occupied_slots[SLOTS / WORD_BITS];
-    uint8_t occupied_lanes[SLOTS];
 
-    /* A bound on each slot's entries. A cancel does not know its slot, so it leaves this high. */
+    /* A bound on each slot's entries, and 0 only when it is empty. A cancel does not know its
+     * slot, so it leaves this high. */
     uint64_t filed[SLOTS];
 } wheel_level;
 
@@ -55,6 +55,11 @@ struct tw_wheel {
     /* Work before this tick is done, and entries are filed relative to it. It is behind `now`
      * during an advance, and after one that ran out of budget. */
     uint64_t cursor;
+
+    /* Deadlines from the first of these on are above level 0, and up to the second on level 1.
+     * They follow from `now` and `cursor`, and spare the commonest start and extend the sums. */
+    uint64_t level_0_ends;
+    uint64_t level_1_ends;
 
     uint64_t wake; /* the earliest `wake` of any level */
     size_t count;
@@ -73,6 +78,11 @@ static inline unsigned slot_shift(unsigned level)
     return level * LAP_BITS;
 }
 
+static inline uint64_t slot_width(unsigned level)
+{
+    return UINT64_C(1) << slot_shift(level);
+}
+
 static inline unsigned lane_bits(unsigned level)
 {
     return level >= 1 && level <= LANED_LEVELS ? LANE_BITS : 0;
@@ -84,6 +94,27 @@ static inline bool level_reaches(unsigned level, uint64_t time, uint64_t deadlin
     const unsigned lap_shift = slot_shift(level + 1);
 
     return (deadline >> lap_shift) - (time >> lap_shift) <= 1;
+}
+
+/* The first deadline that a level does not reach, or TW_NEVER. */
+static inline uint64_t level_ends(unsigned level, uint64_t time)
+{
+    const uint64_t lap = slot_width(level + 1);
+    const uint64_t end = time - time % lap + 2 * lap;
+
+    return end > time ? end : TW_NEVER;
+}
+
+static inline void move_cursor(tw_wheel *wheel, uint64_t tick)
+{
+    wheel->cursor = tick;
+    wheel->level_1_ends = level_ends(1, tick);
+}
+
+static inline void move_now(tw_wheel *wheel, uint64_t tick)
+{
+    wheel->now = tick < TW_NEVER ? tick : TW_NEVER - 1;
+    wheel->level_0_ends = level_ends(0, wheel->now);
 }
 
 static inline unsigned lowest_level_reaching(uint64_t time, uint64_t deadline)
@@ -102,13 +133,13 @@ static inline unsigned slot_of(unsigned level, uint64_t deadline)
 
 /*
  * Equal deadlines must share a lane, to keep their order. Their low bits would do for that, but
- * round deadlines would all collide; multiplying by 2^64 / phi mixes every bit into the top ones.
+ * round deadlines would all collide; multiplying by 2^32 / phi mixes every bit into the top ones.
  */
 static inline unsigned lane_of(unsigned level, uint64_t deadline)
 {
     if (lane_bits(level) == 0)
         return 0;
-    return (unsigned)((deadline * UINT64_C(0x9e3779b97f4a7c15)) >> (WORD_BITS - LANE_BITS));
+    return (uint32_t)deadline * UINT32_C(0x9e3779b9) >> (32 - LANE_BITS);
 }
 
 /* Where a level's lists begin in `lists`. */
@@ -122,7 +153,7 @@ static inline unsigned first_list(unsigned level)
     return SLOTS * (laned_below * LANES + level - laned_below);
 }
 
-static inline unsigned list_index(unsigned level, unsigned slot, unsigned lane)
+static inline size_t list_index(unsigned level, size_t slot, size_t lane)
 {
     return first_list(level) + (slot << lane_bits(level)) + lane;
 }
@@ -144,7 +175,7 @@ static inline uint64_t slot_opens(unsigned level, unsigned slot, uint64_t cursor
 {
     const uint64_t start = slot_start(level, slot, cursor);
 
-    return level == 0 ? start : start - (UINT64_C(1) << slot_shift(level));
+    return level == 0 ? start : start - slot_width(level);
 }
 
 /*
@@ -153,7 +184,7 @@ static inline uint64_t slot_opens(unsigned level, unsigned slot, uint64_t cursor
  */
 static inline uint64_t slot_closes(unsigned level, unsigned slot, uint64_t cursor)
 {
-    return slot_start(level, slot, cursor) - (UINT64_C(1) << slot_shift(level - 1));
+    return slot_start(level, slot, cursor) - slot_width(level - 1);
 }
 
 #endif

@@ -97,11 +97,8 @@ void tw_slot_list_emptied(tw_wheel *wheel, const tw_link *list)
 
     const unsigned level_index = level_of_list(index);
     const unsigned slot = (index - first_list(level_index)) >> lane_bits(level_index);
-    const unsigned lane = index - list_index(level_index, slot, 0);
-    uint8_t *const lanes = &wheel->levels[level_index].occupied_lanes[slot];
 
-    *lanes &= (uint8_t) ~(1U << lane);
-    if (*lanes == 0)
+    if (occupied_lanes(&wheel->lists[list_index(level_index, slot, 0)], level_index) == 0)
         vacate_slot(wheel, level_index, slot);
 }
 
@@ -115,10 +112,8 @@ void tw_slot_reset_all(tw_wheel *wheel)
         level->moves_owed = 0;
         for (unsigned word = 0; word < WORDS; word++)
             level->occupied_slots[word] = 0;
-        for (unsigned slot = 0; slot < SLOTS; slot++) {
-            level->occupied_lanes[slot] = 0;
+        for (unsigned slot = 0; slot < SLOTS; slot++)
             level->filed[slot] = 0;
-        }
     }
     wheel->wake = TW_NEVER;
 }

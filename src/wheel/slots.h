@@ -48,18 +48,27 @@ static inline tw_link *list_for(tw_wheel *wheel, unsigned level, uint64_t deadli
     return &wheel->lists[list_index(level, slot_of(level, deadline), lane_of(level, deadline))];
 }
 
-/* Records that `entries` were added to list_for() this deadline. */
-static inline void count_filed(tw_wheel *wheel, unsigned level_index, uint64_t deadline,
-                               uint64_t entries)
+/* A bit for each of a slot's lists that is not empty. It has no branch to mispredict. */
+static inline unsigned occupied_lanes(const tw_link *lanes, unsigned level)
 {
-    wheel_level *const level = &wheel->levels[level_index];
-    const unsigned slot = slot_of(level_index, deadline);
-    const unsigned lanes = level->occupied_lanes[slot];
+    unsigned mask = 0;
 
-    level->occupied_lanes[slot] = (uint8_t)(lanes | 1U << lane_of(level_index, deadline));
-    level->filed[slot] += entries;
-    if (lanes == 0)
-        tw_slot_occupy(wheel, level_index, slot);
+    if (lane_bits(level) == 0)
+        return !list_empty(lanes);
+    for (unsigned lane = 0; lane < LANES; lane++)
+        mask |= (unsigned)!list_empty(&lanes[lane]) << lane;
+    return mask;
+}
+
+/* Records that `entries` were added to list_for() this deadline. */
+static inline void count_filed(tw_wheel *wheel, unsigned level, uint64_t deadline, uint64_t entries)
+{
+    const unsigned slot = slot_of(level, deadline);
+    const uint64_t before = wheel->levels[level].filed[slot];
+
+    wheel->levels[level].filed[slot] = before + entries;
+    if (before == 0)
+        tw_slot_occupy(wheel, level, slot);
 }
 
 static inline void file_on_level(tw_wheel *wheel, unsigned level, tw_entry *entry, list_end end)

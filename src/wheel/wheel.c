@@ -25,8 +25,8 @@ tw_wheel *tw_wheel_init(void *memory, size_t size, uint64_t now)
     const size_t padding = -(uintptr_t)memory % _Alignof(tw_wheel);
     tw_wheel *const wheel = (void *)((unsigned char *)memory + padding);
 
-    wheel->now = now < TW_NEVER ? now : TW_NEVER - 1;
-    wheel->cursor = wheel->now;
+    move_now(wheel, now);
+    move_cursor(wheel, wheel->now);
     wheel->count = 0;
     wheel->advancing = false;
     tw_slot_reset_all(wheel);
@@ -69,7 +69,9 @@ OUT_OF_LINE static void start_due(tw_wheel *wheel, tw_entry *entry)
 static inline void start_unfiled(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 {
     entry->deadline = deadline;
-    if (deadline <= wheel->now)
+    if (deadline >= wheel->level_0_ends && deadline < wheel->level_1_ends)
+        file_on_level(wheel, 1, entry, AT_TAIL);
+    else if (deadline <= wheel->now)
         start_due(wheel, entry);
     else if (deadline == TW_NEVER)
         list_append(&wheel->lists[NEVER_LIST], &entry->link);
@@ -99,9 +101,9 @@ void tw_wheel_start(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
  */
 static bool can_extend_in_place(const tw_wheel *wheel, const tw_entry *entry, uint64_t deadline)
 {
-    if (!is_pending(entry) || deadline < entry->deadline || deadline == TW_NEVER)
+    if (!is_pending(entry) || entry->deadline < wheel->level_0_ends)
         return false;
-    return entry->deadline > wheel->now && !level_reaches(0, wheel->now, entry->deadline);
+    return deadline >= entry->deadline && deadline != TW_NEVER;
 }
 
 void tw_wheel_extend(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
