@@ -85,6 +85,14 @@ bool tw_wheel_cancel(tw_wheel *wheel, tw_entry *entry);
 bool tw_wheel_advance(tw_wheel *wheel, uint64_t now, size_t budget, tw_expire_fn expire,
                       void *context);
 
+/*
+ * For prefetching: shows `each` up to `limit` of the entries that an advance to `now` is about to
+ * expire, and returns how many. They are still pending, and `each` may not change the wheel.
+ * It is only a hint, which covers one tick at most, in no particular order.
+ */
+size_t tw_wheel_preview(const tw_wheel *wheel, uint64_t now, size_t limit, tw_expire_fn each,
+                        void *context);
+
 /* From a callback: ends the advance after it, as if the budget were spent. */
 void tw_wheel_break(tw_wheel *wheel);
 

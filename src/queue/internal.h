@@ -21,6 +21,8 @@ struct tw_queue {
     bool advancing; /* in tw_queue_advance() */
     tw_ns due;      /* the deadline of the callback that is running */
 
+    uint64_t prefetched_to; /* what `stats.fired` will be when the prefetched timers have fired */
+
     size_t foreground; /* pending timers that are not background */
     void (*on_alive)(bool alive, void *context);
     void *on_alive_context;

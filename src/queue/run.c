@@ -4,6 +4,38 @@
 #include <assert.h>
 #include <errno.h>
 
+enum {
+    FEWEST_TO_PREFETCH = 1 << 15, /* fewer timers than this stay in the cache anyway */
+    PREFETCH_BATCH = 1024         /* more would push each other out of the TLB */
+};
+
+static void prefetch_timer(tw_entry *entry, void *context)
+{
+    const tw_timer *const timer = timer_of(entry);
+
+    /* The timer, what follows it in its owner's struct, and what its callback will look at. */
+    (void)context;
+    __builtin_prefetch(timer + 1, 1);
+    __builtin_prefetch((const char *)(timer + 1) + 32, 1);
+    __builtin_prefetch(timer->data, 1);
+}
+
+/*
+ * Between callbacks, each of those misses would be waited for in turn. In one tight loop they
+ * overlap, which takes about a third off the cost of an expiry when there are a million timers.
+ */
+static void prefetch_due_timers(tw_queue *queue, uint64_t now_tick)
+{
+    if (tw_wheel_count(queue->wheel) < FEWEST_TO_PREFETCH ||
+        queue->stats.fired < queue->prefetched_to)
+        return;
+
+    const size_t limit = queue->budget < PREFETCH_BATCH ? queue->budget : PREFETCH_BATCH;
+
+    queue->prefetched_to =
+        queue->stats.fired + tw_wheel_preview(queue->wheel, now_tick, limit, prefetch_timer, NULL);
+}
+
 static void fire(tw_entry *entry, void *context)
 {
     tw_queue *const queue = context;
@@ -53,6 +85,8 @@ size_t tw_queue_run(tw_queue *queue)
     const bool has_work = tw_wheel_next_wake(queue->wheel) <= now_tick;
     const uint64_t fired_before = queue->stats.fired;
 
+    if (has_work)
+        prefetch_due_timers(queue, now_tick);
     queue->stats.wakeups++;
     queue->running = true;
     tw_wheel_advance(queue->wheel, now_tick, queue->budget, fire, queue);

@@ -35,6 +35,9 @@ OUT_OF_LINE void tw_slot_file(tw_wheel *wheel, tw_entry *entry, list_end end);
 /* Sets the tick on which a level next needs attention. */
 void tw_slot_set_wake(tw_wheel *wheel, unsigned level_index, uint64_t wake);
 
+/* Does the next batch of an upper level's first slot, as far as the budget allows. */
+void tw_slot_drain(tw_wheel *wheel, unsigned level_index);
+
 /* Marks every slot empty, without touching the lists. */
 void tw_slot_reset_all(tw_wheel *wheel);
 

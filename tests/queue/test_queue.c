@@ -56,6 +56,30 @@ static void default_budget_is_1024_per_pass(void **state)
     tw_queue_free(queue);
 }
 
+static void expect_turn(tw_queue *queue, tw_timer *timer)
+{
+    tw_timer **const next = tw_queue_data(queue);
+
+    assert_ptr_equal(timer, *next);
+    (*next)++;
+}
+
+/* This many are prefetched, which must not read through `data` or change the order. */
+static void large_crowd_fires_in_order_whatever_its_data(void **state)
+{
+    static tw_timer timers[50000];
+    tw_timer *next = timers;
+    tw_queue *const queue = new_queue((tw_queue_options){.clock = TW_CLOCK_MANUAL, .data = &next});
+
+    for (size_t i = 0; i < ARRAY_LENGTH(timers); i++) {
+        tw_timer_init(&timers[i], expect_turn, (void *)i);
+        tw_timer_start(queue, &timers[i], TW_MS(1000) + i / 5000 * TW_MS(1), 0);
+    }
+    tw_queue_advance(queue, TW_SEC(2));
+    assert_ptr_equal(next, timers + ARRAY_LENGTH(timers));
+    tw_queue_free(queue);
+}
+
 static void end_the_pass(tw_queue *queue, tw_timer *timer)
 {
     assert_int_equal(tw_queue_due(queue), TW_MS(5));
@@ -210,6 +234,7 @@ int main(void)
         cmocka_unit_test(bad_options_are_refused),
         cmocka_unit_test(calls_for_the_other_kind_of_clock_are_refused),
         cmocka_unit_test(default_budget_is_1024_per_pass),
+        cmocka_unit_test(large_crowd_fires_in_order_whatever_its_data),
         cmocka_unit_test(break_ends_only_its_own_pass),
         cmocka_unit_test(timeout_rounds_up_and_clamps),
         cmocka_unit_test(start_after_a_long_sleep_causes_no_wakeup),

@@ -188,6 +188,39 @@ static void budget_counts_moves_as_well_as_expiries(void **state)
     tw_wheel_free(log.wheel);
 }
 
+static void record_pending(tw_entry *entry, void *context)
+{
+    expiry_log *const log = context;
+
+    assert_true(tw_entry_pending(entry));
+    for (size_t i = 0; i < log->count; i++)
+        assert_true(log->order[i] != entry);
+    log->order[log->count++] = entry;
+}
+
+static void preview_shows_each_due_entry_once_within_its_limit(void **state)
+{
+    expiry_log log = {.wheel = tw_wheel_new(0)};
+    tw_entry entries[7] = {0};
+
+    assert_int_equal(tw_wheel_preview(log.wheel, TW_NEVER, 8, record_pending, &log), 0);
+    for (size_t started = 1; started <= 7; started++) {
+        tw_wheel_start(log.wheel, &entries[started - 1], 5);
+        assert_int_equal(tw_wheel_preview(log.wheel, 4, 8, record_pending, &log), 0);
+
+        for (size_t limit = 0; limit <= 8; limit++) {
+            const size_t shown = tw_wheel_preview(log.wheel, 5, limit, record_pending, &log);
+
+            assert_int_equal(shown, limit < started ? limit : started);
+            assert_int_equal(log.count, shown);
+            log.count = 0;
+        }
+    }
+    advance_to(&log, 5);
+    assert_expired_in_order(&log, entries, 7);
+    tw_wheel_free(log.wheel);
+}
+
 static void time_never_goes_back_or_reaches_never(void **state)
 {
     expiry_log log = {.wheel = tw_wheel_new(50)};
@@ -261,6 +294,7 @@ int main(void)
         cmocka_unit_test(entry_restarted_during_clear_stays_pending),
         cmocka_unit_test(entry_started_by_a_callback_waits_for_the_next_advance),
         cmocka_unit_test(budget_counts_moves_as_well_as_expiries),
+        cmocka_unit_test(preview_shows_each_due_entry_once_within_its_limit),
         cmocka_unit_test(time_never_goes_back_or_reaches_never),
         cmocka_unit_test(callback_may_free_its_entry),
         cmocka_unit_test(wheel_fits_dirty_memory_of_any_alignment),
