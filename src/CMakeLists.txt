@@ -28,7 +28,7 @@ function(tickwheel_library name alias)
 endfunction()
 
 tickwheel_library(tickwheel tickwheel
-  wheel/advance.c wheel/drain.c wheel/slots.c wheel/wheel.c
+  wheel/advance.c wheel/drain.c wheel/preview.c wheel/slots.c wheel/wheel.c
   queue/clock.c queue/queue.c queue/run.c queue/stats.c queue/timer.c)
 target_compile_definitions(tickwheel-objects PRIVATE TW_VERSION_STRING="${PROJECT_VERSION}")
 

@@ -27,6 +27,8 @@ void tw_wheel_clear(tw_wheel *wheel, tw_expire_fn each,
 bool tw_wheel_advance(tw_wheel *wheel, uint64_t now, size_t budget,
                       tw_expire_fn expire, void *context);
 void tw_wheel_break(tw_wheel *wheel);
+size_t tw_wheel_preview(const tw_wheel *wheel, uint64_t now,
+                        size_t limit, tw_expire_fn each, void *context);
 uint64_t tw_wheel_next_wake(const tw_wheel *wheel);
 
 uint64_t tw_wheel_now(const tw_wheel *wheel);
@@ -81,6 +83,10 @@ but may not advance the wheel. What it starts waits for the next advance.
 A _budget_ other than 0 limits the expiries and internal moves of one call. The
 result is false if work remains; then call again. *tw_wheel_break*(), from a
 callback, ends the advance as a spent budget would.
+
+*tw_wheel_preview*() is for prefetching. It shows _each_ up to _limit_ of the
+entries that an advance to _now_ is about to expire, in no particular order, and
+returns how many. They are still pending, and _each_ may not change the wheel.
 
 *tw_wheel_next_wake*() returns the tick to sleep until, or *TW_NEVER* if nothing
 can expire. It is never after the first deadline. It may be earlier, which lets

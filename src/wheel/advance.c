@@ -4,10 +4,8 @@
  */
 #include "slots.h"
 
-static void expire_slot(tw_wheel *wheel, tw_expire_fn expire, void *context)
+static void expire_lane(tw_wheel *wheel, const tw_link *list, tw_expire_fn expire, void *context)
 {
-    tw_link *const list = &wheel->lists[list_index(0, wheel->levels[0].first_slot, 0)];
-
     /* The head is read afresh each time, because a callback may take any entry away. */
     while (wheel->budget > 0 && !list_empty(list)) {
         tw_entry *const entry = entry_of(list->next);
@@ -16,6 +14,16 @@ static void expire_slot(tw_wheel *wheel, tw_expire_fn expire, void *context)
         wheel->budget--;
         expire(entry, context);
     }
+}
+
+static void expire_slot(tw_wheel *wheel, tw_expire_fn expire, void *context)
+{
+    const tw_link *const lanes = &wheel->lists[first_lane(0, wheel->levels[0].first_slot)];
+
+    for (unsigned lane = 0; lane < LEVEL_0_LANES; lane++)
+        __builtin_prefetch(lanes[lane].next, 1);
+    for (unsigned lane = 0; lane < LEVEL_0_LANES; lane++)
+        expire_lane(wheel, &lanes[lane], expire, context);
 }
 
 /* Does the earliest piece of work. On any one tick, expiries go before moves, which can wait. */
@@ -43,7 +51,7 @@ static void file_deferred(tw_wheel *wheel)
 
     const unsigned level = lowest_level_reaching(wheel->cursor, wheel->now);
 
-    list_splice(list_for(wheel, level, wheel->now), deferred);
+    list_splice(list_for(wheel, level, wheel->now, AT_TAIL), deferred);
     count_filed(wheel, level, wheel->now, wheel->deferred);
 }
 
@@ -81,31 +89,4 @@ bool tw_wheel_advance(tw_wheel *wheel, uint64_t now, size_t budget, tw_expire_fn
 void tw_wheel_break(tw_wheel *wheel)
 {
     wheel->budget = 0;
-}
-
-size_t tw_wheel_preview(const tw_wheel *wheel, uint64_t now, size_t limit, tw_expire_fn each,
-                        void *context)
-{
-    const wheel_level *const level = &wheel->levels[0];
-
-    if (level->wake > now || level->wake == TW_NEVER)
-        return 0;
-
-    const tw_link *const list = &wheel->lists[list_index(0, level->first_slot, 0)];
-    tw_link *ends[2] = {list->next, list->prev};
-    size_t seen = 0;
-
-    /* Each end takes a step while the other waits for its cache miss. */
-    while (seen < limit) {
-        const size_t end = seen++ % 2;
-        tw_link *const link = ends[end];
-        const bool last = ends[0] == ends[1];
-
-        ends[end] = end == 0 ? link->next : link->prev;
-        __builtin_prefetch(ends[end], 1);
-        each(entry_of(link), context);
-        if (last)
-            break;
-    }
-    return seen;
 }

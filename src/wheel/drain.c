@@ -73,7 +73,7 @@ static uint64_t refile_from_both_ends(tw_wheel *wheel, const tw_link *list, uint
 /* Re-files up to `limit` entries of a slot. Returns how many. */
 static uint64_t refile_some(tw_wheel *wheel, unsigned level, unsigned slot, uint64_t limit)
 {
-    const tw_link *const lanes = &wheel->lists[list_index(level, slot, 0)];
+    const tw_link *const lanes = &wheel->lists[first_lane(level, slot)];
     unsigned mask = occupied_lanes(lanes, level);
     uint64_t moved = 0;
 

@@ -16,13 +16,15 @@ enum {
     LAP_BITS = 8,
     SLOTS = 2 << LAP_BITS,
 
-    /* A slot of levels 1 and 2 is split into lanes. Draining one list is a chain of cache misses,
-     * each waiting for the last; draining eight side by side lets the misses overlap. */
-    LANE_BITS = 3,
-    LANES = 1 << LANE_BITS,
-    LANED_LEVELS = 2,
+    /* A slot of the busy levels is split into lanes. Walking one list is a chain of cache misses,
+     * each waiting for the last; walking several side by side lets the misses overlap. */
+    LEVEL_0_LANE_BITS = 2,
+    LEVEL_0_LANES = 1 << LEVEL_0_LANE_BITS,
+    HASHED_LEVELS = 2, /* the two above it */
+    HASHED_LANE_BITS = 3,
+    PLAIN_LEVELS = LEVELS - 1 - HASHED_LEVELS,
 
-    SLOT_LISTS = SLOTS * (LANED_LEVELS * LANES + LEVELS - LANED_LEVELS),
+    SLOT_LISTS = SLOTS * (LEVEL_0_LANES + (HASHED_LEVELS << HASHED_LANE_BITS) + PLAIN_LEVELS),
 
     /* Three more lists belong to no slot. */
     NEVER_LIST = SLOT_LISTS, /* due at TW_NEVER */
@@ -32,6 +34,8 @@ enum {
 
     WORD_BITS = 64
 };
+
+typedef enum { AT_HEAD, AT_TAIL } list_end;
 
 typedef struct {
     /* The occupied slot that is due first, and the tick on which it next needs attention.
@@ -85,7 +89,14 @@ static inline uint64_t slot_width(unsigned level)
 
 static inline unsigned lane_bits(unsigned level)
 {
-    return level >= 1 && level <= LANED_LEVELS ? LANE_BITS : 0;
+    if (level == 0)
+        return LEVEL_0_LANE_BITS;
+    return level <= HASHED_LEVELS ? HASHED_LANE_BITS : 0;
+}
+
+static inline unsigned lists_on(unsigned level)
+{
+    return (unsigned)SLOTS << lane_bits(level);
 }
 
 /* Whether `deadline`, which is not before `time`, lies within a level's two laps. */
@@ -132,30 +143,35 @@ static inline unsigned slot_of(unsigned level, uint64_t deadline)
 }
 
 /*
- * Equal deadlines must share a lane, to keep their order. Their low bits would do for that, but
- * round deadlines would all collide; multiplying by 2^32 / phi mixes every bit into the top ones.
+ * The lanes of level 0 are one list in pieces, and expire in order. So the tail is in the last, and
+ * the head moves from the last to the first during the lap in which the level above fills them.
  */
-static inline unsigned lane_of(unsigned level, uint64_t deadline)
+static inline unsigned level_0_lane(uint64_t cursor, list_end end)
 {
-    if (lane_bits(level) == 0)
-        return 0;
-    return (uint32_t)deadline * UINT32_C(0x9e3779b9) >> (32 - LANE_BITS);
+    const unsigned part_of_lap = (cursor >> (LAP_BITS - LEVEL_0_LANE_BITS)) % LEVEL_0_LANES;
+
+    return LEVEL_0_LANES - 1 - (end == AT_HEAD ? part_of_lap : 0);
 }
 
-/* Where a level's lists begin in `lists`. */
-static inline unsigned first_list(unsigned level)
+/*
+ * Above, equal deadlines must share a lane, to keep their order. Their low bits would do for that,
+ * but round deadlines would all collide; multiplying by 2^32 / phi mixes them into the top ones.
+ */
+static inline unsigned upper_lane(unsigned level, uint64_t deadline)
 {
-    if (level == 0)
+    if (level > HASHED_LEVELS)
         return 0;
-
-    const unsigned laned_below = level <= LANED_LEVELS ? level - 1 : LANED_LEVELS;
-
-    return SLOTS * (laned_below * LANES + level - laned_below);
+    return (uint32_t)deadline * UINT32_C(0x9e3779b9) >> (32 - HASHED_LANE_BITS);
 }
 
-static inline size_t list_index(unsigned level, size_t slot, size_t lane)
+/* Where a slot's lanes begin in `lists`. */
+static inline size_t first_lane(unsigned level, size_t slot)
 {
-    return first_list(level) + (slot << lane_bits(level)) + lane;
+    size_t index = slot << lane_bits(level);
+
+    for (unsigned below = 0; below < level; below++)
+        index += lists_on(below);
+    return index;
 }
 
 /* The first tick that a slot covers, the next time that it comes round. */

@@ -74,32 +74,24 @@ static void vacate_slot(tw_wheel *wheel, unsigned level_index, unsigned slot)
     tw_slot_set_wake(wheel, level_index, wake);
 }
 
-static unsigned level_of_list(unsigned index)
-{
-    const unsigned above_lanes = first_list(LANED_LEVELS + 1);
-
-    if (index < first_list(1))
-        return 0;
-    if (index < above_lanes)
-        return 1 + (index - first_list(1)) / (SLOTS * LANES);
-    return LANED_LEVELS + 1 + (index - above_lanes) / SLOTS;
-}
-
 void tw_slot_list_emptied(tw_wheel *wheel, const tw_link *list)
 {
     assert(list >= wheel->lists && list < wheel->lists + LISTS &&
            "the entry is pending on another wheel");
 
-    const unsigned index = (unsigned)(list - wheel->lists);
+    unsigned index = (unsigned)(list - wheel->lists);
+    unsigned level = 0;
 
     if (index >= SLOT_LISTS)
         return;
+    while (index >= lists_on(level))
+        index -= lists_on(level++);
 
-    const unsigned level_index = level_of_list(index);
-    const unsigned slot = (index - first_list(level_index)) >> lane_bits(level_index);
+    const unsigned slot = index >> lane_bits(level);
+    const unsigned lane = index - (slot << lane_bits(level));
 
-    if (occupied_lanes(&wheel->lists[list_index(level_index, slot, 0)], level_index) == 0)
-        vacate_slot(wheel, level_index, slot);
+    if (occupied_lanes(list - lane, level) == 0)
+        vacate_slot(wheel, level, slot);
 }
 
 void tw_slot_reset_all(tw_wheel *wheel)

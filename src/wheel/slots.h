@@ -21,8 +21,6 @@
  */
 #define OUT_OF_LINE __attribute__((noinline))
 
-typedef enum { AT_HEAD, AT_TAIL } list_end;
-
 /* Records that a slot which was empty has an entry. */
 OUT_OF_LINE void tw_slot_occupy(tw_wheel *wheel, unsigned level_index, unsigned slot);
 
@@ -46,21 +44,30 @@ static inline tw_entry *entry_of(tw_link *link)
     return (tw_entry *)link;
 }
 
-static inline tw_link *list_for(tw_wheel *wheel, unsigned level, uint64_t deadline)
+static inline tw_link *list_for(tw_wheel *wheel, unsigned level, uint64_t deadline, list_end end)
 {
-    return &wheel->lists[list_index(level, slot_of(level, deadline), lane_of(level, deadline))];
+    const size_t lane = level == 0 ? level_0_lane(wheel->cursor, end) : upper_lane(level, deadline);
+
+    return &wheel->lists[first_lane(level, slot_of(level, deadline)) + lane];
 }
 
-/* A bit for each of a slot's lists that is not empty. It has no branch to mispredict. */
-static inline unsigned occupied_lanes(const tw_link *lanes, unsigned level)
+static inline unsigned occupied_among(const tw_link *lanes, unsigned count)
 {
     unsigned mask = 0;
 
-    if (lane_bits(level) == 0)
-        return !list_empty(lanes);
-    for (unsigned lane = 0; lane < LANES; lane++)
+    for (unsigned lane = 0; lane < count; lane++)
         mask |= (unsigned)!list_empty(&lanes[lane]) << lane;
     return mask;
+}
+
+/* A bit for each of a slot's lanes that is not empty. Constant counts let the loop unroll. */
+static inline unsigned occupied_lanes(const tw_link *lanes, unsigned level)
+{
+    if (level == 0)
+        return occupied_among(lanes, LEVEL_0_LANES);
+    if (level <= HASHED_LEVELS)
+        return occupied_among(lanes, 1 << HASHED_LANE_BITS);
+    return occupied_among(lanes, 1);
 }
 
 /* Records that `entries` were added to list_for() this deadline. */
@@ -77,11 +84,12 @@ static inline void count_filed(tw_wheel *wheel, unsigned level, uint64_t deadlin
 static inline void file_on_level(tw_wheel *wheel, unsigned level, tw_entry *entry, list_end end)
 {
     const uint64_t deadline = entry->deadline;
+    tw_link *const list = list_for(wheel, level, deadline, end);
 
     if (end == AT_HEAD)
-        list_prepend(list_for(wheel, level, deadline), &entry->link);
+        list_prepend(list, &entry->link);
     else
-        list_append(list_for(wheel, level, deadline), &entry->link);
+        list_append(list, &entry->link);
     count_filed(wheel, level, deadline, 1);
 }
 

@@ -1,0 +1,56 @@
+/* Showing the entries that are about to expire, as fast as their cache misses can overlap. */
+#include "slots.h"
+
+/* What is still to be shown of one lane. Both are NULL when nothing is. */
+typedef struct {
+    tw_link *first;
+    tw_link *last;
+} lane_span;
+
+static tw_entry *take_from(lane_span *span, list_end end)
+{
+    tw_link *const link = end == AT_HEAD ? span->first : span->last;
+
+    if (span->first == span->last) {
+        *span = (lane_span){NULL, NULL};
+    } else if (end == AT_HEAD) {
+        span->first = link->next;
+        __builtin_prefetch(span->first, 1);
+    } else {
+        span->last = link->prev;
+        __builtin_prefetch(span->last, 1);
+    }
+    return entry_of(link);
+}
+
+size_t tw_wheel_preview(const tw_wheel *wheel, uint64_t now, size_t limit, tw_expire_fn each,
+                        void *context)
+{
+    const wheel_level *const level = &wheel->levels[0];
+
+    if (level->wake > now || level->wake == TW_NEVER)
+        return 0;
+
+    const tw_link *const lanes = &wheel->lists[first_lane(0, level->first_slot)];
+    lane_span spans[LEVEL_0_LANES];
+    list_end end = AT_HEAD;
+    size_t shown = 0;
+    size_t shown_before;
+
+    for (unsigned i = 0; i < LEVEL_0_LANES; i++)
+        spans[i] = list_empty(&lanes[i]) ? (lane_span){NULL, NULL}
+                                         : (lane_span){lanes[i].next, lanes[i].prev};
+
+    /* Each end of each lane takes a step while the others wait for their misses. */
+    do {
+        shown_before = shown;
+        for (unsigned i = 0; i < LEVEL_0_LANES && shown < limit; i++) {
+            if (spans[i].first != NULL) {
+                each(take_from(&spans[i], end), context);
+                shown++;
+            }
+        }
+        end = end == AT_HEAD ? AT_TAIL : AT_HEAD;
+    } while (shown > shown_before);
+    return shown;
+}
