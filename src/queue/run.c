@@ -62,10 +62,9 @@ static void fire(tw_entry *entry, void *context)
  */
 static void rearm(tw_queue *queue, uint64_t now_tick)
 {
-    const uint64_t wake = tw_wheel_next_wake(queue->wheel);
-
-    if (queue->armed_tick <= now_tick || wake < queue->armed_tick)
-        tw_queue_arm(queue, wake);
+    /* It is never armed later than the next wake-up, so this holds after any pass with work. */
+    if (queue->armed_tick <= now_tick)
+        tw_queue_arm(queue, tw_wheel_next_wake(queue->wheel));
 }
 
 static void note_pass_length(tw_queue *queue, tw_ns began)

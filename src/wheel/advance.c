@@ -52,14 +52,13 @@ static void file_deferred(tw_wheel *wheel)
     const unsigned level = lowest_level_reaching(wheel->cursor, wheel->now);
 
     list_splice(list_for(wheel, level, wheel->now, AT_TAIL), deferred);
-    count_filed(wheel, level, wheel->now, wheel->deferred);
+    count_filed(wheel, level, wheel->now, wheel->count);
 }
 
 OUT_OF_LINE static bool catch_up(tw_wheel *wheel, size_t budget, tw_expire_fn expire, void *context)
 {
     wheel->advancing = true;
     wheel->budget = budget == 0 ? UINT64_MAX : budget;
-    wheel->deferred = 0;
     while (wheel->wake <= wheel->now && wheel->budget > 0)
         step(wheel, expire, context);
     wheel->advancing = false;

@@ -71,7 +71,6 @@ struct tw_wheel {
     /* The advance in progress. */
     bool advancing;
     uint64_t budget;
-    uint64_t deferred;
 
     wheel_level levels[LEVELS];
     tw_link lists[LISTS];

@@ -70,7 +70,7 @@ static inline unsigned occupied_lanes(const tw_link *lanes, unsigned level)
     return occupied_among(lanes, 1);
 }
 
-/* Records that `entries` were added to list_for() this deadline. */
+/* Records that at most `entries` were added to list_for() this deadline. */
 static inline void count_filed(tw_wheel *wheel, unsigned level, uint64_t deadline, uint64_t entries)
 {
     const unsigned slot = slot_of(level, deadline);

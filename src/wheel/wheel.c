@@ -63,7 +63,6 @@ OUT_OF_LINE static void start_due(tw_wheel *wheel, tw_entry *entry)
 
     /* In its slot, this advance would expire it, and a callback could keep that up for ever. */
     list_append(&wheel->lists[DEFERRED_LIST], &entry->link);
-    wheel->deferred++;
 }
 
 static inline void start_unfiled(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
