@@ -96,6 +96,43 @@ static void cancelled_entries_do_not_hurry_the_rest(void **state)
     run_to_the_end(wheel, KEPT / 250);
 }
 
+static void batch_cut_short_is_not_owed_by_the_next_slot(void **state)
+{
+    tw_wheel *const wheel = start_crowd(0, 10240, 256);
+
+    assert_false(tw_wheel_advance(wheel, tw_wheel_next_wake(wheel), 1, expect_on_time, wheel));
+    for (size_t i = 0; i < 5000; i++)
+        tw_wheel_start(wheel, &entries[i], 20480 + i % 256);
+    for (size_t i = 5000; i < MILLION; i++)
+        tw_wheel_cancel(wheel, &entries[i]);
+    run_to_the_end(wheel, 256);
+}
+
+static void expect_next_entry(tw_entry *entry, void *context)
+{
+    tw_entry **const next = context;
+
+    if (entry != (*next)++)
+        fail_msg("an entry was out of turn");
+}
+
+/* The older half drains from level 2 for as long as it may, and must not overtake the newer. */
+static void crowd_on_two_levels_keeps_its_order(void **state)
+{
+    const uint64_t level_2_slot = 65536;
+    tw_wheel *const wheel = tw_wheel_new(0);
+    tw_entry *next = entries;
+
+    for (size_t i = 0; i < MILLION; i++) {
+        if (i == MILLION / 2)
+            run_until(wheel, level_2_slot, 0);
+        tw_wheel_start(wheel, &entries[i], 2 * level_2_slot);
+    }
+    tw_wheel_advance(wheel, 2 * level_2_slot, 0, expect_next_entry, &next);
+    assert_ptr_equal(next, entries + MILLION);
+    tw_wheel_free(wheel);
+}
+
 static void lone_entry_is_reached_within_12_wakeups(void **state)
 {
     uint64_t random = 1;
@@ -134,6 +171,8 @@ int main(void)
         cmocka_unit_test(million_extended_deadlines_never_stall_a_tick),
         cmocka_unit_test(extending_at_the_last_moment_never_stalls_a_tick),
         cmocka_unit_test(cancelled_entries_do_not_hurry_the_rest),
+        cmocka_unit_test(batch_cut_short_is_not_owed_by_the_next_slot),
+        cmocka_unit_test(crowd_on_two_levels_keeps_its_order),
         cmocka_unit_test(lone_entry_is_reached_within_12_wakeups),
         cmocka_unit_test(small_crowd_costs_few_wakeups),
     };
