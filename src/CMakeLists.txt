@@ -34,7 +34,7 @@ target_compile_definitions(tickwheel-objects PRIVATE TW_VERSION_STRING="${PROJEC
 
 if(LIBUV_FOUND)
   tickwheel_library(tickwheel-uv uv
-    uv/adapter.c uv/handle.c
+    handle.c uv/adapter.c
     manager/dispatch.c manager/manager.c manager/manual.c manager/shutdown.c manager/slab.c
     manager/submit.c manager/task.c manager/worker.c)
   target_link_libraries(tickwheel-uv-objects PUBLIC PkgConfig::TICKWHEEL_LIBUV Threads::Threads)

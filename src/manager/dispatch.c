@@ -3,7 +3,7 @@
 
 #include <errno.h>
 
-#include "../uv/handle.h"
+#include "../handle.h"
 
 /* How much of each chore one turn does before the worker looks at its I/O and its clock. */
 enum { SWEEP_BATCH = 1024, RELEASE_BATCH = 256 };

@@ -8,7 +8,7 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-#include "../uv/handle.h"
+#include "../handle.h"
 
 /* The most that uv_loop_init() opens, which is on a process's first call. */
 enum { LOOP_DESCRIPTORS = 8 };

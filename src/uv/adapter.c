@@ -7,7 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "handle.h"
+#include "../handle.h"
 
 struct tw_uv {
     uv_loop_t *loop;

@@ -1,6 +1,6 @@
-/* The mark by which tw_uv_owns() knows a handle of this library. */
-#ifndef TICKWHEEL_UV_HANDLE_H
-#define TICKWHEEL_UV_HANDLE_H
+/* The mark by which tw_uv_owns() knows a libuv handle of the adapter or of the manager. */
+#ifndef TICKWHEEL_HANDLE_H
+#define TICKWHEEL_HANDLE_H
 
 #include <stddef.h>
 
