@@ -21,9 +21,14 @@ void tw_worker_ring(const manager_worker *worker, tw_ns delay)
     timerfd_settime(worker->bell, 0, &setting, NULL);
 }
 
+static manager_worker *worker_of(const uv_poll_t *poll)
+{
+    return container_of(poll->loop, manager_worker, loop);
+}
+
 static void on_bell(uv_poll_t *poll, int status, int events)
 {
-    manager_worker *const worker = container_of(poll, manager_worker, bell_poll);
+    manager_worker *const worker = worker_of(poll);
     uint64_t rings;
 
     (void)status;
@@ -38,7 +43,7 @@ static void on_queue_readable(uv_poll_t *poll, int status, int events)
 {
     (void)status;
     (void)events;
-    container_of(poll, manager_worker, queue_poll)->woken = true;
+    worker_of(poll)->woken = true;
 }
 
 /* Short of descriptors, uv_loop_init() may abort or leak one, so ask the kernel first. */

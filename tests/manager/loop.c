@@ -1,4 +1,5 @@
 /* The user's own I/O on a worker's loop, while timers run and when the manager shuts down. */
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <uv.h>
@@ -222,6 +223,42 @@ static void join_and_stop_wait_for_an_active_handle(void **state)
     }
 }
 
+static void a_worker_sleeps_while_it_waits_for_a_handle(void **state)
+{
+    start_with_hooks(watch_pipe, count_stop);
+    begin_shutdown(TW_SHUTDOWN_JOIN);
+    await_count(&user.stop_hooks, 1);
+
+    const tw_ns cpu = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+
+    /* A harsher mode rings the worker's bell, which it has to quieten. */
+    assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_STOP, TW_MS(500)), -ETIMEDOUT);
+    assert_at_most(read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu, TW_MS(50));
+}
+
+static void a_shutdown_leaves_standard_input_alone(void **state)
+{
+    const char typed[] = "0123456789abcdef";
+    const int saved = dup(STDIN_FILENO);
+    char left[sizeof typed];
+    int ends[2];
+
+    assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
+    assert_int_equal(write(ends[1], typed, sizeof typed), sizeof typed);
+    dup2(ends[0], STDIN_FILENO);
+    start_with_hooks(watch_pipe, count_stop);
+    begin_shutdown(TW_SHUTDOWN_JOIN);
+    await_count(&user.stop_hooks, 1);
+    sleep_for(A_WHILE);
+    finish_shutdown(TW_SHUTDOWN_ABORT);
+    dup2(saved, STDIN_FILENO);
+
+    assert_int_equal(read(ends[0], left, sizeof left), sizeof typed);
+    close(ends[0]);
+    close(ends[1]);
+    close(saved);
+}
+
 static void open_handles_that_hold_nothing(unsigned worker, uv_loop_t *loop, void *data)
 {
     watch_pipe(worker, loop, data);
@@ -330,6 +367,8 @@ int main(void)
         loop_test(a_timer_that_is_always_due_starves_neither_io_nor_releases),
         loop_test(uv_stop_does_not_end_a_worker),
         loop_test(join_and_stop_wait_for_an_active_handle),
+        loop_test(a_worker_sleeps_while_it_waits_for_a_handle),
+        loop_test(a_shutdown_leaves_standard_input_alone),
         loop_test(idle_and_unreferenced_handles_are_closed_and_not_waited_for),
         loop_test(abort_closes_an_active_handle),
         loop_test(an_abort_ends_the_wait_for_a_handle),
