@@ -59,8 +59,9 @@ static void refuse_value(const flag *refused)
                     example);
         break;
     case FLAG_RANGE:
-        refuse_flag(refused, "durations with their units up to %s, the shorter first, like %s",
-                    format_duration(refused->most).text, example);
+        refuse_flag(refused,
+                    "a duration with its unit, or two with the shorter first, like %s; up to %s",
+                    example, format_duration(refused->most).text);
         break;
     case FLAG_SHARE:
         refuse_flag(refused, "a share from 0 to 100%%, like %s", example);
@@ -129,6 +130,17 @@ static void print_help(const command_help *command, const flag *flags)
            kinds[FLAG_DURATION].example, kinds[FLAG_COUNT].example);
 }
 
+static void refuse_unknown(const char *command, const char *argument)
+{
+    complain("unknown flag '%s': see '%s --help'", argument, command);
+}
+
+/* getopt_long() accepts any unique prefix, which a later flag could make ambiguous. */
+static bool is_spelled_out(const flag *named, const char *argument)
+{
+    return strcspn(argument, "=") == strlen("--") + strlen(named->name);
+}
+
 /* Explains what getopt_long() has just refused. */
 static void refuse_argument(const char *command, char **argv, flag *flags)
 {
@@ -141,7 +153,7 @@ static void refuse_argument(const char *command, char **argv, flag *flags)
         known->text = equals != NULL ? equals + 1 : "";
         refuse_value(known);
     } else if (optopt == 0 || optopt == 'h') {
-        complain("unknown flag '%s': see '%s --help'", argument, command);
+        refuse_unknown(command, argument);
     } else {
         complain("unknown flag '-%c': see '%s --help'", optopt, command);
     }
@@ -180,9 +192,14 @@ static bool set_flags(const char *command, int argc, char **argv, const struct o
     }
 
     optind = 0;
-    for (int answer; (answer = getopt_long(argc, argv, "+:", options, NULL)) != -1;) {
+    for (int at = 1, answer; (answer = getopt_long(argc, argv, "+:", options, NULL)) != -1;
+         at = optind) {
         if (answer < FIRST_FLAG) {
             refuse_argument(command, argv, flags);
+            return false;
+        }
+        if (!is_spelled_out(&flags[answer - FIRST_FLAG], argv[at])) {
+            refuse_unknown(command, argv[at]);
             return false;
         }
         if (!set_flag(&flags[answer - FIRST_FLAG], optarg))

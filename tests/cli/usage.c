@@ -46,6 +46,8 @@ static void unknown_flags_and_stray_words_are_refused(void **state)
     assert_refused("load --idle 1s", "unknown flag '--idle'");
     assert_refused("load --json -xy", "unknown flag '-x'");
     assert_refused("load --t 1", "'--t'");
+    assert_refused("load --timer 5", "unknown flag '--timer'");
+    assert_refused("load --timers 5 --del=0", "unknown flag '--del=0'");
     assert_refused("load --delay 0 s", "'s': expected a flag");
 }
 
@@ -60,7 +62,7 @@ static void a_missing_or_unwanted_value_is_refused(void **state)
 static void a_bad_value_is_named_with_its_flag_and_what_was_expected(void **state)
 {
     assert_refused("load --timers=-5", "--timers '-5': expected a whole number from 1 to");
-    assert_refused("load --delay 3s..1s", "--delay '3s..1s': expected durations");
+    assert_refused("load --delay 3s..1s", "--delay '3s..1s': expected a duration with its unit");
     assert_refused("load --tick 10", "--tick '10': expected a duration with its unit");
     assert_refused("load --cancel 130%", "--cancel '130%': expected a share");
     assert_refused("serve --listen localhost", "--listen 'localhost': expected HOST:PORT");
