@@ -5,6 +5,7 @@
 
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 static const char full_bar[] = "########################################";
@@ -12,6 +13,7 @@ static const char full_bar[] = "########################################";
 enum {
     HISTOGRAM_WIDTH = sizeof full_bar - 1,
     PROGRESS_WIDTH = 24,
+    PROGRESS_LINE_WIDTH = 60,
     BUCKETS_PER_ROW = 8, /* so that each row is a power of two */
     ROWS = TW_LATENESS_BUCKETS / BUCKETS_PER_ROW
 };
@@ -19,8 +21,16 @@ enum {
 /* A carriage return and spaces work on any terminal, even one that knows no escape codes. */
 static void overwrite_line(const char *line)
 {
-    if (isatty(STDERR_FILENO))
-        fprintf(stderr, "\r%-60s\r", line);
+    struct winsize window;
+
+    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0)
+        return; /* not a terminal */
+
+    /* A line that wrapped would scroll on every redraw. A size of 0 is one that was never set. */
+    const bool narrow = window.ws_col > 0 && window.ws_col <= PROGRESS_LINE_WIDTH;
+    const int width = narrow ? window.ws_col - 1 : PROGRESS_LINE_WIDTH;
+
+    fprintf(stderr, "\r%-*.*s\r", width, width, line);
 }
 
 void draw_progress(uint64_t started, uint64_t calls_settled, const load_plan *plan)
