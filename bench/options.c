@@ -1,4 +1,5 @@
 #include "options.h"
+#include "text.h"
 #include "threads/service.h"
 #include "values.h"
 #include "workloads.h"
@@ -61,8 +62,10 @@ static unsigned count_of(const char *flag, const char *text, unsigned max)
 {
     uint64_t count = 0;
 
-    if (!parse_count(text, &count) || count < 1 || count > max)
-        errx(EXIT_USAGE, "--%s takes whole numbers from 1 to %u, like 8, 10k or 1e6", flag, max);
+    if (!parse_count(text, &count) || count < 1 || count > max) {
+        complain("--%s '%s': expected a whole number from 1 to %u, like 8 or 10k", flag, text, max);
+        exit(EXIT_USAGE);
+    }
     return (unsigned)count;
 }
 
@@ -137,7 +140,7 @@ struct options parse_options(int argc, char **argv)
     };
     int flag = 0;
 
-    while ((flag = getopt_long(argc, argv, "", flags, NULL)) != -1)
+    while ((flag = getopt_long(argc, argv, "h", flags, NULL)) != -1)
         apply(&options, flag, optarg);
     if (optind < argc)
         errx(EXIT_USAGE, "every argument must belong to an option; see --help");

@@ -6,8 +6,8 @@
  * would: otherwise they would time an idle turn of each peer's loop, and not its timers.
  */
 #include "clock.h"
-#include "draw.h"
 #include "process.h"
+#include "random_index.h"
 #include "subjects/builtin.h"
 #include "workloads.h"
 
@@ -57,7 +57,7 @@ static struct element *element_at(size_t index)
 
 static struct element *random_element(void)
 {
-    return element_at((size_t)draw_below(&random_state, timers));
+    return element_at((size_t)random_index(&random_state, timers));
 }
 
 static void start(struct element *element, uint64_t delay)
@@ -93,7 +93,7 @@ static uint32_t *shuffled_indexes(void)
     uint32_t *const order = map_resident(timers * sizeof *order);
 
     for (uint32_t i = 0; i < timers; i++) {
-        const uint64_t other = draw_below(&random_state, (uint64_t)i + 1);
+        const uint64_t other = random_index(&random_state, (uint64_t)i + 1);
 
         order[i] = order[other];
         order[other] = i;
@@ -149,7 +149,7 @@ static double ns_each(tw_ns began, uint64_t operations)
 
 static uint64_t random_delay(void)
 {
-    return 1 + draw_below(&random_state, LONGEST_DELAY);
+    return 1 + random_index(&random_state, LONGEST_DELAY);
 }
 
 static void measure_churn(const struct job *job, double *figures)
@@ -241,7 +241,7 @@ static void measure_keepalive(const struct job *job, double *figures)
 
 static uint64_t storm_delay(void)
 {
-    return STORM_BEGINS + 1 + draw_below(&random_state, STORM_ENDS - STORM_BEGINS);
+    return STORM_BEGINS + 1 + random_index(&random_state, STORM_ENDS - STORM_BEGINS);
 }
 
 /*

@@ -1,7 +1,3 @@
-if(NOT TARGET tickwheel-cli)
-  return()
-endif()
-
 add_executable(tickwheel-bench-idle client.c main.c server.c timeouts.c)
 target_compile_definitions(tickwheel-bench-idle PRIVATE
   TICKWHEEL_PROGRAM="$<TARGET_FILE:tickwheel-cli>")

@@ -2,8 +2,8 @@
  * Threads start one-shot timers as fast as they can, each 1 to 3 s ahead on the real clock.
  * Lateness counts from a clock read just before the call that starts the timer.
  */
-#include "draw.h"
 #include "process.h"
+#include "random_index.h"
 #include "service.h"
 #include "workloads.h"
 
@@ -66,10 +66,11 @@ static struct probe *make_probes(const struct job *job, unsigned cancel_percent)
     uint64_t random_state = 0;
 
     for (size_t i = 0; i < job->setting.timers; i++) {
-        const uint64_t extra = draw_below(&random_state, LONGEST_DELAY_MS - SHORTEST_DELAY_MS + 1);
+        const uint64_t extra =
+            random_index(&random_state, LONGEST_DELAY_MS - SHORTEST_DELAY_MS + 1);
 
         probes[i].delay_ms = (uint32_t)(SHORTEST_DELAY_MS + extra) / job->shorten;
-        probes[i].must_fire = draw_below(&random_state, 100) >= cancel_percent;
+        probes[i].must_fire = random_index(&random_state, 100) >= cancel_percent;
         probes[i].may_fire = true;
     }
     return probes;
