@@ -16,13 +16,13 @@ foreach(source IN LISTS sources)
   list(APPEND pages ${page})
   set(files ${page})
 
-  # Each function that the page declares gets a one-line page that leads here.
+  # Each function or macro that the page declares gets a one-line page that leads here.
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${source})
   file(READ ${source} text)
   string(REGEX MATCH "# SYNOPSIS.*# DESCRIPTION" synopsis "${text}")
-  string(REGEX MATCHALL "\n[a-z][a-z0-9_ ]* \\*?tw_[a-z0-9_]+\\(" declarations "${synopsis}")
+  string(REGEX MATCHALL "\n[a-z][a-z0-9_ ]* \\*?(tw|TW)_[A-Za-z0-9_]+\\(" declarations "${synopsis}")
   foreach(declaration IN LISTS declarations)
-    string(REGEX REPLACE ".*[ *](tw_[a-z0-9_]+)\\($" "\\1.${section}" link "${declaration}")
+    string(REGEX REPLACE ".*[ *]([A-Za-z0-9_]+)\\($" "\\1.${section}" link "${declaration}")
     file(CONFIGURE OUTPUT ${link} CONTENT ".so man${section}/${page}\n")
     list(APPEND files ${link})
   endforeach()

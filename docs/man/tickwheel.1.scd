@@ -69,6 +69,10 @@ Bytes come back in order, even after the client has shut down its sending side.
 While a client does not read, the server does not read from it. When descriptors
 run out, new connections wait until some are free.
 
+A client that reads slowly is not idle as long as TCP shows that it reads. Its
+kernel asks for more only once a good part of its receive buffer is free, so it
+must read that much, 64 KiB or more on loopback, within the idle limit.
+
 *--listen* _address_
 	The default is 127.0.0.1:7000. A port that is in use is an error.
 
@@ -90,12 +94,13 @@ run out, new connections wait until some are free.
 
 _duration_
 	A number and a unit: 100us, 250ms, 1.5s, 2m, 1h30m. Only 0 needs no unit.
+	The units are ns, us, ms, s, m, h and d, in either case, or spelled out.
 
 _range_
 	Two durations, the shorter first, as in 1s..3s; or just one.
 
 _count_
-	A whole number: 1000000, 1_000_000, 1e6, 10k, 1M.
+	A whole number: 1000000, 1_000_000, 1e6, 10k, 1M. Here m is a million too.
 
 _share_
 	From 0 to 1, or a percentage: 0.3, 30%.

@@ -45,7 +45,9 @@ The target for the second library is *tickwheel::uv*.
 
 # CONVENTIONS
 
-- A call that fails returns a negative errno value and changes nothing.
+- A call that fails returns a negative errno value, or NULL for a wheel, and
+  changes nothing. But a cancel or a shutdown takes effect even if waiting for
+  it fails.
 - In an options struct, zero means the default, and a NULL pointer means all the
   defaults. Reserved fields must be zero.
 - Times saturate at *TW_NEVER*. A timer due then is pending, and never fires.

@@ -44,9 +44,8 @@ typedef enum tw_missed {
 
 /* Zero in any field means its default. */
 typedef struct tw_queue_options {
-    tw_ns tick; /* deadlines round up to this: 1 us to 1 h, by default 1 ms */
-    size_t
-        budget; /* callbacks plus internal moves per pass: by default 1024, SIZE_MAX for no cap */
+    tw_ns tick;    /* deadlines round up to this: 1 us to 1 h, by default 1 ms */
+    size_t budget; /* callbacks plus moves per pass: by default 1024, SIZE_MAX for no cap */
     tw_clock clock;
     void *data;           /* for tw_queue_data() */
     uint64_t reserved[4]; /* must be zero */
