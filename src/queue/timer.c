@@ -155,11 +155,15 @@ void tw_timer_postpone(tw_queue *queue, tw_timer *timer, tw_ns not_before)
     }
 }
 
-/* Handles a stall under SKIP or DELAY. Returns the time from which the next period counts. */
+/* Skips what a stall has made due, if any. Returns the time from which the next period counts. */
 static tw_ns skip_missed_periods(tw_queue *queue, tw_timer *timer)
 {
-    /* Earlier callbacks of this pass may have taken a while, and "now" has to be now. */
+    /* The stall may be an earlier callback of this very pass, so the clock is read again. */
     const tw_ns now = tw_queue_now(queue);
+
+    if (now - timer->deadline < timer->period)
+        return timer->deadline;
+
     const uint64_t missed = (now - timer->deadline) / timer->period;
 
     timer->missed = missed < UINT32_MAX ? (uint32_t)missed : UINT32_MAX;
@@ -169,15 +173,12 @@ static tw_ns skip_missed_periods(tw_queue *queue, tw_timer *timer)
     return timer->deadline + missed * timer->period;
 }
 
+/* Counting from the unrounded deadline, not from the tick or the clock, keeps drift out. */
 void tw_timer_plan_next_period(tw_queue *queue, tw_timer *timer)
 {
-    const bool stalled = queue->now - timer->deadline >= timer->period;
+    const bool skips = timer->missed_policy != TW_MISSED_BURST;
+    const tw_ns from = skips ? skip_missed_periods(queue, timer) : timer->deadline;
 
-    /* Counting from the unrounded deadline, not from the tick or the clock, keeps drift out. */
-    tw_ns from = timer->deadline;
-
-    if (stalled && timer->missed_policy != TW_MISSED_BURST)
-        from = skip_missed_periods(queue, timer);
     timer->deadline = tw_ns_add(from, timer->period);
     tw_wheel_start(queue->wheel, &timer->entry, tick_for(queue, timer));
 }

@@ -83,6 +83,27 @@ static void only_boottime_counts_a_suspend(void **state)
     }
 }
 
+static void take_450_seconds(tw_queue *queue, tw_timer *timer)
+{
+    suspended_for += 450;
+}
+
+static void stall_caused_within_the_pass_is_noticed(void **state)
+{
+    tw_queue *const queue = new_queue((tw_queue_options){.clock = TW_CLOCK_BOOTTIME});
+    probe slow;
+    probe periodic;
+
+    probe_init(&slow, take_450_seconds);
+    probe_init(&periodic, note_call);
+    tw_timer_start(queue, &slow.timer, 0, 0);
+    tw_timer_start(queue, &periodic.timer, 0, TW_SEC(100));
+    assert_int_equal(tw_queue_run(queue), 2);
+    assert_int_equal(periodic.missed, 4);
+    assert_int_equal(tw_queue_run(queue), 0);
+    tw_queue_free(queue);
+}
+
 static void only_an_earlier_wakeup_costs_a_system_call(void **state)
 {
     tw_queue *const queue = new_queue((tw_queue_options){0});
@@ -131,6 +152,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(wall_clock_steps_do_not_move_timers),
         cmocka_unit_test(only_boottime_counts_a_suspend),
+        cmocka_unit_test(stall_caused_within_the_pass_is_noticed),
         cmocka_unit_test(only_an_earlier_wakeup_costs_a_system_call),
         cmocka_unit_test(at_calls_read_no_clock),
     };
