@@ -76,7 +76,10 @@ int tw_queue_new(tw_queue **queue, const tw_queue_options *options);
 /* Frees a queue; accepts NULL. Pending timers become idle, so they must still exist. */
 void tw_queue_free(tw_queue *queue);
 
-/* Makes every timer idle and hands it to `each`, which may be NULL, or may free it. */
+/*
+ * Makes each timer idle in turn and hands it to `each`, which may be NULL, or may free it. Those
+ * yet to come are still pending, so cancel an owner's other timers before freeing it.
+ */
 void tw_queue_clear(tw_queue *queue, tw_timer_fn each);
 
 /*

@@ -97,8 +97,8 @@ size_t tw_wheel_preview(const tw_wheel *wheel, uint64_t now, size_t limit, tw_ex
 void tw_wheel_break(tw_wheel *wheel);
 
 /*
- * Makes every entry idle and hands it to `each`, which may be NULL, in no particular order.
- * An entry that `each` starts stays pending.
+ * Makes each entry idle in turn and hands it to `each`, which may be NULL, in no particular order.
+ * `each` may do what an expiry may; an entry that it starts or extends stays pending.
  */
 void tw_wheel_clear(tw_wheel *wheel, tw_expire_fn each, void *context);
 

@@ -102,6 +102,10 @@ static bool can_extend_in_place(const tw_wheel *wheel, const tw_entry *entry, ui
 {
     if (!is_pending(entry) || entry->deadline < wheel->level_0_ends)
         return false;
+
+    /* During a clear it may be waiting to be handed back, and has to leave that list. */
+    if (!list_empty(&wheel->lists[CLEARING_LIST]))
+        return false;
     return deadline >= entry->deadline && deadline != TW_NEVER;
 }
 

@@ -158,6 +158,29 @@ static void entry_restarted_during_clear_stays_pending(void **state)
     tw_wheel_free(log.wheel);
 }
 
+static void extend_the_other(tw_entry *entry, void *context)
+{
+    expiry_log *const log = context;
+
+    tw_wheel_extend(log->wheel, log->order[entry == log->order[0]], 9000);
+}
+
+static void entry_extended_during_clear_stays_pending_on_any_level(void **state)
+{
+    for (uint64_t deadline = 20; deadline <= 2000; deadline *= 100) {
+        tw_entry entries[2] = {0};
+        expiry_log log = {.wheel = tw_wheel_new(0), .order = {&entries[0], &entries[1]}};
+
+        tw_wheel_start(log.wheel, &entries[0], deadline);
+        tw_wheel_start(log.wheel, &entries[1], deadline);
+        tw_wheel_clear(log.wheel, extend_the_other, &log);
+        assert_true(tw_entry_pending(&entries[0]) != tw_entry_pending(&entries[1]));
+        advance_to(&log, 9000);
+        assert_int_equal(log.count, 1);
+        tw_wheel_free(log.wheel);
+    }
+}
+
 static void entry_started_by_a_callback_waits_for_the_next_advance(void **state)
 {
     expiry_log log = {.wheel = tw_wheel_new(0)};
@@ -292,6 +315,7 @@ int main(void)
         cmocka_unit_test(equal_deadlines_fire_in_start_order_across_levels),
         cmocka_unit_test(clear_hands_back_each_entry_once),
         cmocka_unit_test(entry_restarted_during_clear_stays_pending),
+        cmocka_unit_test(entry_extended_during_clear_stays_pending_on_any_level),
         cmocka_unit_test(entry_started_by_a_callback_waits_for_the_next_advance),
         cmocka_unit_test(budget_counts_moves_as_well_as_expiries),
         cmocka_unit_test(preview_shows_each_due_entry_once_within_its_limit),
