@@ -64,7 +64,7 @@ static bool wait_for_change(tw_manager *manager, tw_ns deadline)
     return pthread_cond_timedwait(&manager->changed, &manager->mutex, &until) == 0;
 }
 
-static int join_workers(tw_manager *manager, tw_ns timeout)
+static int wait_for_workers(tw_manager *manager, tw_ns timeout)
 {
     const tw_ns deadline = tw_ns_add(read_clock(CLOCK_MONOTONIC), timeout);
     bool in_time = true;
@@ -74,13 +74,19 @@ static int join_workers(tw_manager *manager, tw_ns timeout)
             return -ETIMEDOUT;
         in_time = wait_for_change(manager, deadline);
     }
-
-    /* Several threads may get here, and only the first may join. */
-    if (!atomic_exchange(&manager->stopped, true)) {
-        for (unsigned i = 0; i < manager->options.workers; i++)
-            pthread_join(manager->workers[i].thread, NULL);
-    }
     return 0;
+}
+
+/*
+ * Several threads may get here, and only the first may join. It holds no lock, because a worker's
+ * thread-local destructors are still to run, and may call the manager.
+ */
+static void join_threads(tw_manager *manager)
+{
+    if (atomic_exchange(&manager->stopped, true))
+        return;
+    for (unsigned i = 0; i < manager->options.workers; i++)
+        pthread_join(manager->workers[i].thread, NULL);
 }
 
 int tw_manager_shutdown(tw_manager *manager, tw_shutdown mode, tw_ns timeout)
@@ -93,7 +99,10 @@ int tw_manager_shutdown(tw_manager *manager, tw_shutdown mode, tw_ns timeout)
     pthread_mutex_lock(&manager->mutex);
     enter_phase(manager, phase_for(mode));
     if (timeout > 0)
-        result = tw_on_worker_thread(manager) ? -EDEADLK : join_workers(manager, timeout);
+        result = tw_on_worker_thread(manager) ? -EDEADLK : wait_for_workers(manager, timeout);
     pthread_mutex_unlock(&manager->mutex);
+
+    if (timeout > 0 && result == 0)
+        join_threads(manager);
     return result;
 }

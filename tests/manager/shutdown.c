@@ -230,6 +230,28 @@ static void slow_calls_of_a_stop_do_not_starve_the_timers_that_it_spares(void **
     assert_at_least(beats_at_last_goodbye, 10);
 }
 
+static pthread_key_t worker_key;
+static atomic_uint destructors_returned;
+
+static void abort_from_destructor(void *unused)
+{
+    sleep_for(A_WHILE);
+    destructors_returned += tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, 0) == 0;
+}
+
+static void set_thread_local(unsigned worker, struct uv_loop_s *loop, void *data)
+{
+    pthread_setspecific(worker_key, loop);
+}
+
+static void a_workers_thread_local_destructor_may_call_the_manager(void **state)
+{
+    assert_int_equal(pthread_key_create(&worker_key, abort_from_destructor), 0);
+    start_manager((tw_manager_options){.workers = 2, .on_worker_start = set_thread_local});
+    finish_shutdown(TW_SHUTDOWN_JOIN);
+    assert_int_equal(destructors_returned, 2);
+}
+
 static void free_aborts_a_manager_that_is_still_running(void **state)
 {
     static const probe *timers[5000];
@@ -262,6 +284,7 @@ int main(void)
         manager_test(hooks_count_as_workers_and_may_shut_down),
         manager_test(the_call_that_a_shutdown_makes_cannot_prolong_it),
         manager_test(slow_calls_of_a_stop_do_not_starve_the_timers_that_it_spares),
+        manager_test(a_workers_thread_local_destructor_may_call_the_manager),
         manager_test(free_aborts_a_manager_that_is_still_running),
     };
 
