@@ -243,6 +243,7 @@ void tw_timer_set_period(tw_timer *timer, tw_ns period)
 
 void tw_timer_set_callback(tw_timer *timer, tw_timer_fn callback)
 {
+    assert((callback != NULL || !tw_timer_pending(timer)) && "a pending timer needs a callback");
     timer->callback = callback;
 }
 

@@ -44,6 +44,7 @@ tw_wheel *tw_wheel_new(uint64_t now)
 
 void tw_wheel_free(tw_wheel *wheel)
 {
+    assert((wheel == NULL || !wheel->advancing) && "a callback may not free its wheel");
     free(wheel);
 }
 #endif
@@ -80,6 +81,7 @@ static inline void start_unfiled(tw_wheel *wheel, tw_entry *entry, uint64_t dead
 
 OUT_OF_LINE static void restart(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 {
+    assert(wheel->count > 0 && "the entry is pending on another wheel");
     unfile_entry(wheel, entry);
     start_unfiled(wheel, entry, deadline);
 }
