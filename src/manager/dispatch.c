@@ -99,7 +99,7 @@ void tw_dispatch_expiry(tw_queue *queue, tw_timer *timer)
         tw_queue_break(queue);
 }
 
-bool tw_dispatch_sweep(manager_worker *worker)
+sweep_result tw_dispatch_sweep(manager_worker *worker)
 {
     if (!is_sweeping(worker) && is_drained(worker->manager))
         begin_sweep(worker);
@@ -113,9 +113,9 @@ bool tw_dispatch_sweep(manager_worker *worker)
         const bool slow = call_for_shutdown(worker, slot, tw_timer_deadline(&slot->timer));
 
         if (slow)
-            return true;
+            return SWEEP_WAS_SLOW;
     }
-    return false;
+    return SWEEP_WAS_QUICK;
 }
 
 void tw_dispatch_releases(manager_worker *worker)

@@ -73,8 +73,8 @@ struct tw_manager {
     atomic_uint turns_ended;
 
     /* Callers write these, so they stay off the line that every call reads. */
-    _Alignas(CACHE_LINE) _Atomic uint64_t next_turn; /* of the round-robin */
-    atomic_size_t places_taken;                      /* counted only under `max_pending` */
+    _Alignas(CACHE_LINE) _Atomic uint64_t next_ticket; /* of the round-robin */
+    atomic_size_t places_taken;                        /* counted only under `max_pending` */
     _Atomic uint64_t refused;
 
     /*
@@ -84,7 +84,7 @@ struct tw_manager {
      */
     atomic_size_t holds;
 
-    pthread_mutex_t advance_turn; /* lets one tw_manager_advance() run at a time */
+    pthread_mutex_t advance_mutex; /* lets one tw_manager_advance() run at a time */
 
     pthread_mutex_t mutex;
     pthread_cond_t changed; /* any field below */
@@ -116,11 +116,10 @@ bool tw_on_worker_thread(const tw_manager *manager);
 
 /* dispatch.c: calling user code. The worker's lock is held, and dropped meanwhile. */
 
+typedef enum { SWEEP_WAS_QUICK, SWEEP_WAS_SLOW } sweep_result;
+
 void tw_dispatch_expiry(tw_queue *queue, tw_timer *timer);
-
-/* Returns whether it stopped for a slow callback. */
-bool tw_dispatch_sweep(manager_worker *worker);
-
+sweep_result tw_dispatch_sweep(manager_worker *worker);
 void tw_dispatch_releases(manager_worker *worker);
 
 /* task.c: one timer's life. The worker's lock is held. */

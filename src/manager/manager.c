@@ -28,7 +28,7 @@ static tw_manager *allocate(const tw_manager_options *options)
     manager->options.workers = workers;
     manager->options.tick = options->tick != 0 ? options->tick : DEFAULT_TICK;
     manager->holds = 1;
-    pthread_mutex_init(&manager->advance_turn, NULL);
+    pthread_mutex_init(&manager->advance_mutex, NULL);
     pthread_mutex_init(&manager->mutex, NULL);
 
     /* Timeouts must not follow the wall clock, which is the default. */
@@ -47,7 +47,7 @@ static void deallocate(tw_manager *manager, unsigned workers_opened)
         tw_worker_free(&manager->workers[i]);
     pthread_cond_destroy(&manager->changed);
     pthread_mutex_destroy(&manager->mutex);
-    pthread_mutex_destroy(&manager->advance_turn);
+    pthread_mutex_destroy(&manager->advance_mutex);
     free(manager);
 }
 

@@ -83,7 +83,7 @@ int tw_manager_advance(tw_manager *manager, tw_ns by)
     if (tw_on_worker_thread(manager))
         return -EDEADLK;
 
-    pthread_mutex_lock(&manager->advance_turn);
+    pthread_mutex_lock(&manager->advance_mutex);
     pthread_mutex_lock(&manager->mutex);
     manager->advancing = true;
     manager->advance_target = tw_ns_add(manager->manual_now, by);
@@ -92,6 +92,6 @@ int tw_manager_advance(tw_manager *manager, tw_ns by)
         pthread_cond_wait(&manager->changed, &manager->mutex);
     manager->advancing = false;
     pthread_mutex_unlock(&manager->mutex);
-    pthread_mutex_unlock(&manager->advance_turn);
+    pthread_mutex_unlock(&manager->advance_mutex);
     return 0;
 }

@@ -38,23 +38,23 @@ void tw_give_places(tw_manager *manager, size_t count)
         manager->places_taken -= count;
 }
 
-/* Claims `count` turns of the round-robin, and returns the first. */
-static uint64_t take_turns(tw_manager *manager, size_t count)
+/* Claims `count` tickets of the round-robin, and returns the first. */
+static uint64_t take_tickets(tw_manager *manager, size_t count)
 {
     if (manager->options.workers == 1 || count == 0)
         return 0;
-    return atomic_fetch_add_explicit(&manager->next_turn, count, memory_order_relaxed);
+    return atomic_fetch_add_explicit(&manager->next_ticket, count, memory_order_relaxed);
 }
 
-/* The worker for a task. One without a key uses up `*turn`. */
-static unsigned choose_worker(const tw_manager *manager, const tw_task *task, uint64_t *turn)
+/* The worker for a task. One without a key uses up `*ticket`. */
+static unsigned choose_worker(const tw_manager *manager, const tw_task *task, uint64_t *ticket)
 {
     const unsigned workers = manager->options.workers;
 
     if (workers == 1)
         return 0;
     if (task->key == 0)
-        return (unsigned)((*turn)++ % workers);
+        return (unsigned)((*ticket)++ % workers);
 
     /* Keys are often pointers, whose low bits are all alike, so mix them first. */
     const uint64_t mixed = task->key * UINT64_C(0x9e3779b97f4a7c15) >> 32;
@@ -66,7 +66,7 @@ typedef struct {
     const tw_task *tasks;
     tw_id *ids;
     size_t count;
-    uint64_t turn;
+    uint64_t ticket;
     tw_ns now;
 } task_batch;
 
@@ -83,10 +83,10 @@ static void unreserve_slots(tw_manager *manager, const size_t *needed, unsigned 
 static int reserve_slots(tw_manager *manager, const task_batch *batch)
 {
     size_t needed[TW_MAX_WORKERS] = {0};
-    uint64_t turn = batch->turn;
+    uint64_t ticket = batch->ticket;
 
     for (size_t i = 0; i < batch->count; i++)
-        needed[choose_worker(manager, &batch->tasks[i], &turn)]++;
+        needed[choose_worker(manager, &batch->tasks[i], &ticket)]++;
 
     for (unsigned i = 0; i < manager->options.workers; i++) {
         if (needed[i] == 0)
@@ -135,7 +135,7 @@ static void start_slice(tw_manager *manager, task_batch *batch)
     bool involved[TW_MAX_WORKERS] = {false};
 
     for (size_t i = 0; i < length; i++) {
-        chosen[i] = choose_worker(manager, &batch->tasks[i], &batch->turn);
+        chosen[i] = choose_worker(manager, &batch->tasks[i], &batch->ticket);
         involved[chosen[i]] = true;
     }
     for (unsigned i = 0; i < manager->options.workers; i++) {
@@ -157,7 +157,7 @@ static int start_batch(tw_manager *manager, task_batch batch)
         return -EAGAIN;
     for (size_t i = 0; i < batch.count; i++)
         unkeyed += batch.tasks[i].key == 0;
-    batch.turn = take_turns(manager, unkeyed);
+    batch.ticket = take_tickets(manager, unkeyed);
 
     const int error = reserve_slots(manager, &batch);
 
@@ -200,8 +200,8 @@ static int submit_one_while_running(tw_manager *manager, const tw_task *task, tw
     if (!take_places(manager, 1))
         return -EAGAIN;
 
-    uint64_t turn = take_turns(manager, task->key == 0);
-    manager_worker *const worker = &manager->workers[choose_worker(manager, task, &turn)];
+    uint64_t ticket = take_tickets(manager, task->key == 0);
+    manager_worker *const worker = &manager->workers[choose_worker(manager, task, &ticket)];
     const tw_ns now = tw_manager_now(manager);
 
     lock_as_caller(&worker->lock);

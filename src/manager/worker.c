@@ -157,6 +157,20 @@ bool tw_on_worker_thread(const tw_manager *manager)
 
 typedef enum { NEXT_SLEEP, NEXT_TURN, NEXT_FINISH } after_turn;
 
+/* I/O comes straight after a slow callback. A pass that is put off for that goes first next time.
+ */
+static void run_callbacks(manager_worker *worker, bool stepping)
+{
+    if (worker->pass_put_off) {
+        worker->pass_put_off = false;
+    } else if (tw_dispatch_sweep(worker) == SWEEP_WAS_SLOW) {
+        worker->pass_put_off = true;
+        return;
+    }
+    if (stepping || !is_manual(worker->manager))
+        tw_queue_run(worker->queue);
+}
+
 /* A turn is bounded in each kind of work, so that none of them starves the others or the I/O. */
 static after_turn take_turn(manager_worker *worker)
 {
@@ -167,11 +181,7 @@ static after_turn take_turn(manager_worker *worker)
 
     worker->step_requested = false;
     worker->serving = true;
-
-    /* I/O comes straight after a slow callback. A pass that is put off for it goes first next. */
-    worker->pass_put_off = !worker->pass_put_off && tw_dispatch_sweep(worker);
-    if (!worker->pass_put_off && (stepping || !is_manual(worker->manager)))
-        tw_queue_run(worker->queue);
+    run_callbacks(worker, stepping);
     tw_dispatch_releases(worker);
     worker->serving = false;
     if (is_manual(worker->manager))

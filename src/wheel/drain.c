@@ -120,6 +120,8 @@ void tw_slot_drain(tw_wheel *wheel, unsigned level_index)
     const uint64_t moved = refile_some(wheel, level_index, slot, limit);
 
     wheel->budget -= moved;
+
+    /* Moving the last entry has vacated the slot, and set the level's next wake-up. */
     if (level->filed[slot] == 0)
         return;
 
