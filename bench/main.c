@@ -1,9 +1,12 @@
 /* tickwheel-bench: measures tickwheel and its peers by turns. */
 #include "plan.h"
 #include "report.h"
+#include "text.h"
 
 #include <err.h>
+#include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 /* The largest heaps would be most of a default run, if they were measured in every round. */
@@ -17,8 +20,10 @@ static FILE *open_output(const char *flag, const char *path)
 
     FILE *const file = fopen(path, "we");
 
-    if (file == NULL)
-        err(EXIT_USAGE, "%s", flag);
+    if (file == NULL) {
+        complain("%s '%s': %s", flag, path, strerror(errno));
+        exit(EXIT_USAGE);
+    }
     return file;
 }
 

@@ -7,6 +7,7 @@
 
 #include <dlfcn.h>
 #include <err.h>
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -77,8 +78,10 @@ static const bench_subject *load_peer(const char *path)
     /* Given a bare file name, dlopen() would search the system's libraries instead. */
     char *const full_path = realpath(path, NULL);
 
-    if (full_path == NULL)
-        err(EXIT_USAGE, "--peer");
+    if (full_path == NULL) {
+        complain("--peer '%s': %s", path, strerror(errno));
+        exit(EXIT_USAGE);
+    }
 
     void *const library = dlopen(full_path, RTLD_NOW);
     const bench_subject *const peer = library != NULL ? dlsym(library, "bench_peer") : NULL;
