@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -152,24 +153,42 @@ static void piped_output_is_plain_text(void **state)
     assert_null(strpbrk(child.out, "\033\r#"));
 }
 
-static void a_terminal_gets_a_progress_bar_and_a_histogram(void **state)
+/* Returns all that a run wrote to a terminal. */
+static const char *run_on_terminal(unsigned short columns)
 {
     const int terminal = posix_openpt(O_RDWR | O_NOCTTY | O_CLOEXEC);
     static char screen[64 * 1024];
     size_t length = 0;
 
     assert_int_equal(unlockpt(terminal), 0);
+    assert_int_equal(ioctl(terminal, TIOCSWINSZ, &(struct winsize){.ws_col = columns}), 0);
 
     program child = {.output = ptsname(terminal)};
 
     program_start(&child, "load --timers 1k --delay 200ms..500ms");
     for (ssize_t got; (got = read(terminal, screen + length, sizeof screen - 1 - length)) > 0;)
         length += (size_t)got;
+    screen[length] = '\0';
     close(terminal);
     assert_int_equal(program_finish(&child), 0);
+    return screen;
+}
+
+static void a_terminal_gets_a_progress_bar_and_a_histogram(void **state)
+{
+    const char *const screen = run_on_terminal(0);
+
     assert_contains(screen, "%  1,000 started");
     assert_contains(screen, "late by");
     assert_contains(screen, "########################################");
+}
+
+static void the_progress_bar_fits_a_narrow_terminal(void **state)
+{
+    const char *const bar = strchr(run_on_terminal(40), '[');
+
+    assert_non_null(bar);
+    assert_int_equal(strcspn(bar, "\r"), 39);
 }
 
 static void timers_that_cannot_fit_in_memory_are_refused_at_once(void **state)
@@ -241,6 +260,7 @@ int main(void)
         cmocka_unit_test(ctrl_c_reports_what_ran),
         cmocka_unit_test(piped_output_is_plain_text),
         cmocka_unit_test(a_terminal_gets_a_progress_bar_and_a_histogram),
+        cmocka_unit_test(the_progress_bar_fits_a_narrow_terminal),
         cmocka_unit_test(timers_that_cannot_fit_in_memory_are_refused_at_once),
         cmocka_unit_test(early_timers_fail_the_run),
         cmocka_unit_test(lost_timers_fail_the_run),
