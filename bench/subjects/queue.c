@@ -1,5 +1,4 @@
-/* Our queue with its default options: by deadlines, and by delays that each pay for a clock read.
- */
+/* Our queue with default options: by deadlines, and by delays that each pay for a clock read. */
 #include "builtin.h"
 #include "clock.h"
 

@@ -38,8 +38,7 @@ static tw_ns request_step_if_busy(manager_worker *worker, const manager_worker *
     return wake;
 }
 
-/* Moves the clock until some worker has work or the target is reached. Needs the manager's mutex.
- */
+/* Moves the clock until a worker has work or the target is reached. Needs the manager's mutex. */
 static void plan_step(tw_manager *manager, const manager_worker *planner)
 {
     for (;;) {

@@ -3,8 +3,7 @@
 
 #include <errno.h>
 
-/* A batch goes in by slices of this many, so that it never keeps a worker from its lock for long.
- */
+/* A batch goes in by slices of this many, so that no worker waits long for its lock. */
 enum { SLICE = 256 };
 
 static bool task_valid(const tw_task *task)

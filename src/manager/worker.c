@@ -157,8 +157,7 @@ bool tw_on_worker_thread(const tw_manager *manager)
 
 typedef enum { NEXT_SLEEP, NEXT_TURN, NEXT_FINISH } after_turn;
 
-/* I/O comes straight after a slow callback. A pass that is put off for that goes first next time.
- */
+/* I/O comes straight after a slow callback. A pass put off for that goes first next time. */
 static void run_callbacks(manager_worker *worker, bool stepping)
 {
     if (worker->pass_put_off) {

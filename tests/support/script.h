@@ -41,8 +41,7 @@ static inline unsigned script_choose(test_script *script, unsigned bound)
     return *script->bytes++ % bound;
 }
 
-/* A number of up to `max_bits` bits. Every magnitude is as likely, and powers of two are favoured.
- */
+/* A number of up to `max_bits` bits. Each magnitude is as likely; powers of two are favoured. */
 static inline uint64_t script_magnitude(test_script *script, unsigned max_bits)
 {
     const unsigned bits = script_choose(script, max_bits + 1);
