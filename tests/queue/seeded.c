@@ -1,5 +1,5 @@
-#include "model.h"
 #include "support/seeded.h"
+#include "model.h"
 
 static void queue_agrees_with_its_model(void **state)
 {

@@ -1,5 +1,5 @@
-#include "model.h"
 #include "support/seeded.h"
+#include "model.h"
 
 static void wheel_agrees_with_a_sorted_array(void **state)
 {
