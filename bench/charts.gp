@@ -35,7 +35,7 @@ colours = colours." #8e44ad #e065b5 #444444 #11998e"
 stats results using (metric(0) eq "metric" ? 0 : (known = with(known, subject(0)), 0)) nooutput
 place(name) = sum [i = 1:words(known)] (word(known, i) eq name ? i : 0)
 colour(name) = word(colours, (place(name) - 1) % words(colours) + 1)
-mark(name) = int(word("7 5 9 6 4 8 10 12 14 1 2 3", (place(name) - 1) % 12 + 1))
+mark(name) = int(word("7 5 9 6 4 8 10 12 14 1 2 3 13 11", (place(name) - 1) % 14 + 1))
 width(name) = contains(ours, name) ? 3 : 1.5
 dash(name) = name eq "floor" ? 2 : 1
 
