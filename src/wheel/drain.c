@@ -1,5 +1,5 @@
 /* Moving an upper slot's entries down a level, in batches spread over the lap before it is due. */
-#include "slots.h"
+#include "gap.h"
 
 /* The fewest moves that are worth a wake-up. A slot with no more than this drains in one. */
 enum { MIN_BATCH = 256 };
@@ -77,6 +77,7 @@ static uint64_t refile_some(tw_wheel *wheel, unsigned level, unsigned slot, uint
     unsigned mask = occupied_lanes(lanes, level);
     uint64_t moved = 0;
 
+    close_gap(wheel);
     if ((mask & (mask - 1)) == 0) {
         const uint64_t last_tick = slot_start(level, slot, wheel->cursor) + (slot_width(level) - 1);
 

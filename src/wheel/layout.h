@@ -68,6 +68,9 @@ struct tw_wheel {
     uint64_t wake; /* the earliest `wake` of any level */
     size_t count;
 
+    /* Two entries that are yet to be linked to each other, or NULLs. See gap.h. */
+    tw_link gap;
+
     /* The advance in progress. */
     bool advancing;
     uint64_t budget;

@@ -1,5 +1,5 @@
 /* Making a wheel, and starting and stopping its entries. */
-#include "slots.h"
+#include "gap.h"
 
 #if __STDC_HOSTED__
 #include <stdlib.h>
@@ -28,6 +28,7 @@ tw_wheel *tw_wheel_init(void *memory, size_t size, uint64_t now)
     move_now(wheel, now);
     move_cursor(wheel, wheel->now);
     wheel->count = 0;
+    wheel->gap = (tw_link){NULL, NULL};
     wheel->advancing = false;
     tw_slot_reset_all(wheel);
     for (unsigned i = 0; i < LISTS; i++)
@@ -82,7 +83,7 @@ static inline void start_unfiled(tw_wheel *wheel, tw_entry *entry, uint64_t dead
 OUT_OF_LINE static void restart(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 {
     assert(wheel->count > 0 && "the entry is pending on another wheel");
-    unfile_entry(wheel, entry);
+    withdraw_entry(wheel, entry);
     start_unfiled(wheel, entry, deadline);
 }
 
@@ -123,7 +124,9 @@ bool tw_wheel_cancel(tw_wheel *wheel, tw_entry *entry)
 {
     if (!is_pending(entry))
         return false;
-    make_idle(wheel, entry);
+    assert(wheel->count > 0 && "the entry is pending on another wheel");
+    wheel->count--;
+    withdraw_entry(wheel, entry);
     return true;
 }
 
@@ -139,6 +142,7 @@ void tw_wheel_clear(tw_wheel *wheel, tw_expire_fn each, void *context)
     while (!list_empty(clearing)) {
         tw_entry *const entry = entry_of(clearing->next);
 
+        close_gap(wheel);
         make_idle(wheel, entry);
         if (each != NULL)
             each(entry, context);
