@@ -2,19 +2,19 @@
  * Taking an entry out of a list without waiting for its neighbours.
  *
  * In a large wheel both neighbours are out of the cache, and the processor cannot even ask for
- * them until the entry itself has arrived. So a cancel only prefetches them and notes the gap, and
- * the next one joins them up, which takes over a third off churn among a million entries. Until
- * then they point at an entry that may have been freed.
+ * them until the entry itself has arrived. So a cancel or a restart only prefetches them and notes
+ * the gap. Until it is closed, they point at an entry that may have been freed.
  *
- * There is at most one gap, never beside a list's head and never on level 0. Filing, expiring and
- * testing for an empty list can therefore ignore it. Whatever else follows links closes it first.
+ * There is at most one gap, never beside a list's head and never on level 0. Filing, splicing,
+ * testing for an empty list, previewing and expiring can therefore ignore it. It is closed when
+ * another opens, when an entry beside it leaves, and before a drain or a clear.
  */
 #ifndef TICKWHEEL_WHEEL_GAP_H
 #define TICKWHEEL_WHEEL_GAP_H
 
 #include "slots.h"
 
-/* A smaller wheel stays in the cache, and its short lists make the tests below hard to predict. */
+/* A smaller wheel stays in the cache, and its short lists make these branches hard to predict. */
 enum { FEWEST_FOR_GAPS = 1 << 15 };
 
 static inline void close_gap(tw_wheel *wheel)
@@ -32,7 +32,9 @@ static inline bool is_head(const tw_wheel *wheel, const tw_link *link)
 
 static inline bool may_leave_gap(const tw_wheel *wheel, const tw_entry *entry)
 {
-    if (wheel->count < FEWEST_FOR_GAPS || entry->deadline < wheel->level_0_ends)
+    const bool may_be_on_level_0 = entry->deadline < wheel->level_0_ends;
+
+    if (wheel->count < FEWEST_FOR_GAPS || may_be_on_level_0)
         return false;
     return !is_head(wheel, entry->link.prev) && !is_head(wheel, entry->link.next);
 }
@@ -40,7 +42,7 @@ static inline bool may_leave_gap(const tw_wheel *wheel, const tw_entry *entry)
 /* Like unfile_entry(), for an entry anywhere in its list. */
 static inline void withdraw_entry(tw_wheel *wheel, tw_entry *entry)
 {
-    if (&entry->link == wheel->gap.prev || &entry->link == wheel->gap.next)
+    if (is_beside_gap(wheel, entry))
         close_gap(wheel);
 
     if (!may_leave_gap(wheel, entry)) {

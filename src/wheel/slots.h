@@ -109,9 +109,16 @@ static inline void file_entry(tw_wheel *wheel, tw_entry *entry, list_end end)
         tw_slot_file(wheel, entry, end);
 }
 
+static inline bool is_beside_gap(const tw_wheel *wheel, const tw_entry *entry)
+{
+    return &entry->link == wheel->gap.prev || &entry->link == wheel->gap.next;
+}
+
 /* Takes a pending entry off its list, which makes it idle. The wheel's count is for the caller. */
 static inline void unfile_entry(tw_wheel *wheel, tw_entry *entry)
 {
+    assert(!is_beside_gap(wheel, entry));
+
     const tw_link *const emptied = list_remove(&entry->link);
 
     entry->link.next = NULL;

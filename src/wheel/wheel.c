@@ -142,7 +142,7 @@ void tw_wheel_clear(tw_wheel *wheel, tw_expire_fn each, void *context)
     while (!list_empty(clearing)) {
         tw_entry *const entry = entry_of(clearing->next);
 
-        close_gap(wheel);
+        close_gap(wheel); /* `each` may have opened another */
         make_idle(wheel, entry);
         if (each != NULL)
             each(entry, context);
