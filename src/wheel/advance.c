@@ -10,7 +10,8 @@ static void expire_lane(tw_wheel *wheel, const tw_link *list, tw_expire_fn expir
     while (wheel->budget > 0 && !list_empty(list)) {
         tw_entry *const entry = entry_of(list->next);
 
-        make_idle(wheel, entry);
+        count_one_fewer(wheel);
+        unfile_entry(wheel, entry);
         wheel->budget--;
         expire(entry, context);
     }

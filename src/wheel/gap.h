@@ -7,7 +7,7 @@
  *
  * There is at most one gap, never beside a list's head and never on level 0. Filing, splicing,
  * testing for an empty list, previewing and expiring can therefore ignore it. It is closed when
- * another opens, when an entry beside it leaves, and before a drain or a clear.
+ * another opens, when an entry beside it leaves, and before a drain.
  */
 #ifndef TICKWHEEL_WHEEL_GAP_H
 #define TICKWHEEL_WHEEL_GAP_H

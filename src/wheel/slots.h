@@ -126,11 +126,10 @@ static inline void unfile_entry(tw_wheel *wheel, tw_entry *entry)
         tw_slot_list_emptied(wheel, emptied);
 }
 
-static inline void make_idle(tw_wheel *wheel, tw_entry *entry)
+static inline void count_one_fewer(tw_wheel *wheel)
 {
     assert(wheel->count > 0 && "the entry is pending on another wheel");
     wheel->count--;
-    unfile_entry(wheel, entry);
 }
 
 #endif

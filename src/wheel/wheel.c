@@ -124,8 +124,7 @@ bool tw_wheel_cancel(tw_wheel *wheel, tw_entry *entry)
 {
     if (!is_pending(entry))
         return false;
-    assert(wheel->count > 0 && "the entry is pending on another wheel");
-    wheel->count--;
+    count_one_fewer(wheel);
     withdraw_entry(wheel, entry);
     return true;
 }
@@ -142,8 +141,7 @@ void tw_wheel_clear(tw_wheel *wheel, tw_expire_fn each, void *context)
     while (!list_empty(clearing)) {
         tw_entry *const entry = entry_of(clearing->next);
 
-        close_gap(wheel); /* `each` may have opened another */
-        make_idle(wheel, entry);
+        tw_wheel_cancel(wheel, entry);
         if (each != NULL)
             each(entry, context);
     }
