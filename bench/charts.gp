@@ -32,10 +32,11 @@ ours = "wheel queue-at queue-delay"
 known = ours." libuv libevent libevent-common libev libev-lazy hashed-60 floor"
 colours = "#08306b #1f78d1 #6bb8e8 #d62728 #e67e00 #c9a400 #2a9235 #7cc46f #8c564b #999999"
 colours = colours." #8e44ad #e065b5 #444444 #11998e"
+marks = "7 5 9 6 4 8 10 12 14 1 2 3 13 11"
 stats results using (metric(0) eq "metric" ? 0 : (known = with(known, subject(0)), 0)) nooutput
 place(name) = sum [i = 1:words(known)] (word(known, i) eq name ? i : 0)
 colour(name) = word(colours, (place(name) - 1) % words(colours) + 1)
-mark(name) = int(word("7 5 9 6 4 8 10 12 14 1 2 3 13 11", (place(name) - 1) % 14 + 1))
+mark(name) = int(word(marks, (place(name) - 1) % words(marks) + 1))
 width(name) = contains(ours, name) ? 3 : 1.5
 dash(name) = name eq "floor" ? 2 : 1
 
