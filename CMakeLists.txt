@@ -1,8 +1,9 @@
 cmake_minimum_required(VERSION 3.21)
-project(tickwheel VERSION 0.1.0 LANGUAGES C
+project(tickwheel VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Timers for servers that hold from ten to ten million of them")
 
 option(TICKWHEEL_INSTALL "Install tickwheel along with this build" ${PROJECT_IS_TOP_LEVEL})
+option(TICKWHEEL_PORTABLE "On Linux, use the back end of the systems that have no timerfd" OFF)
 option(TICKWHEEL_STRICT "Make strict compiler warnings errors, outside the tests" OFF)
 
 # These settings hold for a whole build, so a parent project keeps its own.
@@ -17,11 +18,22 @@ endif()
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
-add_compile_definitions(_GNU_SOURCE)
+if(TICKWHEEL_PORTABLE)
+  add_compile_definitions(TW_PORTABLE)
+endif()
 include(cmake/warnings.cmake)
 include(cmake/dependencies.cmake)
 
+# For leaving out what needs Linux, and what needs a queue's descriptor too.
+string(COMPARE EQUAL "${CMAKE_SYSTEM_NAME}" Linux TICKWHEEL_LINUX)
+if(TICKWHEEL_LINUX AND NOT TICKWHEEL_PORTABLE)
+  set(TICKWHEEL_TIMERFD TRUE)
+endif()
+
 add_subdirectory(src)
+
+# The libraries set their own feature macros. This one is for everything else.
+add_compile_definitions(_GNU_SOURCE)
 
 if(PROJECT_IS_TOP_LEVEL AND LIBUV_FOUND)
   add_subdirectory(cli)

@@ -1,15 +1,13 @@
 # Each library is also a set of objects, <name>-objects, so that tests can link it with --wrap.
 function(tickwheel_library name alias)
   set(objects ${name}-objects)
-  add_library(${objects} OBJECT ${ARGN})
+  add_library(${objects} OBJECT ${name}.c)
   tickwheel_warnings(${objects})
   target_include_directories(${objects} PUBLIC ${PROJECT_SOURCE_DIR}/include)
   set_target_properties(${objects} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-
-  # One translation unit lets the queue inline the wheel's calls, with no link-time optimisation
-  # for users of the static library to match. Debug builds keep the files apart, for the linters.
-  if(CMAKE_BUILD_TYPE MATCHES "^Rel")
-    set_target_properties(${objects} PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  if(BUILD_SHARED_LIBS)
+    target_compile_definitions(${objects} PRIVATE TW_BUILDING_SHARED)
+    set_target_properties(${objects} PROPERTIES C_VISIBILITY_PRESET hidden)
   endif()
 
   add_library(${name} $<TARGET_OBJECTS:${objects}>)
@@ -27,16 +25,10 @@ function(tickwheel_library name alias)
     LINK_DEPENDS ${exports})
 endfunction()
 
-tickwheel_library(tickwheel tickwheel
-  wheel/advance.c wheel/drain.c wheel/preview.c wheel/slots.c wheel/wheel.c
-  queue/clock.c queue/queue.c queue/run.c queue/stats.c queue/timer.c)
-target_compile_definitions(tickwheel-objects PRIVATE TW_VERSION_STRING="${PROJECT_VERSION}")
+tickwheel_library(tickwheel tickwheel)
 
 if(LIBUV_FOUND)
-  tickwheel_library(tickwheel-uv uv
-    handle.c uv/adapter.c
-    manager/dispatch.c manager/manager.c manager/manual.c manager/shutdown.c manager/slab.c
-    manager/submit.c manager/task.c manager/worker.c)
+  tickwheel_library(tickwheel-uv uv)
   target_link_libraries(tickwheel-uv-objects PUBLIC PkgConfig::TICKWHEEL_LIBUV Threads::Threads)
   target_link_libraries(tickwheel-uv PUBLIC tickwheel PkgConfig::TICKWHEEL_LIBUV Threads::Threads)
 endif()

@@ -8,6 +8,7 @@
 #ifndef TICKWHEEL_MANAGER_H
 #define TICKWHEEL_MANAGER_H
 
+#include <errno.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -19,6 +20,13 @@ extern "C" {
 
 /* Only declared, because <uv.h> is not plain C11. */
 struct uv_loop_s;
+
+/* Windows lacks ESHUTDOWN, so it gets Winsock's. macOS and the BSDs hide theirs in strict POSIX. */
+#if !defined(ESHUTDOWN) && defined(_WIN32)
+#define ESHUTDOWN 10058
+#elif !defined(ESHUTDOWN)
+#define ESHUTDOWN 58
+#endif
 
 #define TW_MAX_WORKERS 256
 
@@ -106,20 +114,20 @@ enum {
  * block all asynchronous signals. `*manager` is set before the first hook runs.
  * Returns 0, -EINVAL for a bad option, or why a worker could not start; then no hook has run.
  */
-int tw_manager_new(tw_manager **manager, const tw_manager_options *options);
+TW_API int tw_manager_new(tw_manager **manager, const tw_manager_options *options);
 
 /*
  * Starts a timer. `id` may be NULL, and is stored before the callback can run.
  * Returns 0, -EINVAL, -ENOMEM, -EAGAIN at `max_pending`, or -ESHUTDOWN. A refusal calls nothing.
  */
-int tw_manager_schedule(tw_manager *manager, tw_ns delay, tw_ns period, tw_task_fn fn, void *data,
-                        tw_id *id);
+TW_API int tw_manager_schedule(tw_manager *manager, tw_ns delay, tw_ns period, tw_task_fn fn,
+                               void *data, tw_id *id);
 
 /*
  * Starts all of `count` timers, or none, with the errors of tw_manager_schedule(). Their delays
  * count from one clock read. `ids` may be NULL; each id is stored before its own callback can run.
  */
-int tw_manager_submit(tw_manager *manager, const tw_task *tasks, size_t count, tw_id *ids);
+TW_API int tw_manager_submit(tw_manager *manager, const tw_task *tasks, size_t count, tw_id *ids);
 
 /*
  * Moves the next call to `delay` from now. While the callback runs, that arms one more call,
@@ -127,23 +135,23 @@ int tw_manager_submit(tw_manager *manager, const tw_task *tasks, size_t count, t
  * Returns 0, -ENOENT if the timer has ended or was cancelled, or -ESHUTDOWN if shutdown is ending
  * it.
  */
-int tw_manager_reset(tw_manager *manager, tw_id id, tw_ns delay);
+TW_API int tw_manager_reset(tw_manager *manager, tw_id id, tw_ns delay);
 
 /*
  * Ends a timer for good, and frees its `max_pending` place at once. It never waits; `release`
  * follows promptly on the worker, perhaps before this returns, so `data` may be gone by then.
  * Returns TW_CANCEL_OK, TW_CANCEL_RUNNING, or -ENOENT if the timer has ended.
  */
-int tw_manager_cancel(tw_manager *manager, tw_id id);
+TW_API int tw_manager_cancel(tw_manager *manager, tw_id id);
 
 /*
  * Answers the same, but only once a running callback has returned. It does not wait for `release`.
  * The timer is cancelled even if the answer is -EDEADLK.
  */
-int tw_manager_cancel_wait(tw_manager *manager, tw_id id);
+TW_API int tw_manager_cancel_wait(tw_manager *manager, tw_id id);
 
 /* Stores the time until the next call: 0 when due, or during the last. Returns 0 or -ENOENT. */
-int tw_manager_remaining(tw_manager *manager, tw_id id, tw_ns *remaining);
+TW_API int tw_manager_remaining(tw_manager *manager, tw_id id, tw_ns *remaining);
 
 /*
  * Moves the manual clock, and returns when all that was due has run, releases included. Workers
@@ -151,26 +159,26 @@ int tw_manager_remaining(tw_manager *manager, tw_id id, tw_ns *remaining);
  * callback starts with no delay fires on the next tick.
  * Returns 0, -EINVAL on a real clock, or -EDEADLK.
  */
-int tw_manager_advance(tw_manager *manager, tw_ns by);
+TW_API int tw_manager_advance(tw_manager *manager, tw_ns by);
 
 /* Reads the manager's clock afresh. */
-tw_ns tw_manager_now(tw_manager *manager);
+TW_API tw_ns tw_manager_now(tw_manager *manager);
 
 /* The workers' stats, merged. */
-void tw_manager_stats(tw_manager *manager, tw_stats *stats);
+TW_API void tw_manager_stats(tw_manager *manager, tw_stats *stats);
 
 /*
  * Begins to shut down, and waits up to `timeout` of real time for the workers to end. A timeout of
  * 0 only begins it, and TW_NEVER waits for ever. A later call may pick a harsher mode.
  * Returns 0, -EINVAL, -ETIMEDOUT or -EDEADLK; after the last two the shutdown goes on.
  */
-int tw_manager_shutdown(tw_manager *manager, tw_shutdown mode, tw_ns timeout);
+TW_API int tw_manager_shutdown(tw_manager *manager, tw_shutdown mode, tw_ns timeout);
 
 /*
  * Frees a manager, after TW_SHUTDOWN_ABORT if it is still running; accepts NULL. Do not call it on
  * a worker, or while a thread other than a worker may still use the manager.
  */
-void tw_manager_free(tw_manager *manager);
+TW_API void tw_manager_free(tw_manager *manager);
 
 #ifdef __cplusplus
 }

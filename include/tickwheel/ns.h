@@ -22,7 +22,7 @@ extern "C" {
 #endif
 
 /* a + b, or TW_NEVER if that does not fit. */
-tw_ns tw_ns_add(tw_ns a, tw_ns b);
+TW_API tw_ns tw_ns_add(tw_ns a, tw_ns b);
 
 #ifdef __cplusplus
 }

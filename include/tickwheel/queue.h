@@ -71,98 +71,99 @@ struct tw_timer {
 /* Queues */
 
 /* Makes a queue; `options` may be NULL. Returns 0, -EINVAL for a bad option, or -ENOMEM. */
-int tw_queue_new(tw_queue **queue, const tw_queue_options *options);
+TW_API int tw_queue_new(tw_queue **queue, const tw_queue_options *options);
 
 /* Frees a queue; accepts NULL. Pending timers become idle, so they must still exist. */
-void tw_queue_free(tw_queue *queue);
+TW_API void tw_queue_free(tw_queue *queue);
 
 /*
  * Makes each timer idle in turn and hands it to `each`, which may be NULL, or may free it. Those
  * yet to come are still pending, so cancel an owner's other timers before freeing it.
  */
-void tw_queue_clear(tw_queue *queue, tw_timer_fn each);
+TW_API void tw_queue_clear(tw_queue *queue, tw_timer_fn each);
 
 /*
  * A descriptor that is readable when there is work, for level or edge triggering. It may be early
  * and is never late. The queue makes it on first use and owns it: do not read or close it.
  * Returns -EINVAL on the manual clock, or the error of timerfd_create().
  */
-int tw_queue_fd(tw_queue *queue);
+TW_API int tw_queue_fd(tw_queue *queue);
 
 /* How long poll() or epoll_wait() may sleep: rounded up, at most INT_MAX, and -1 for no limit. */
-int tw_queue_timeout_ms(tw_queue *queue);
+TW_API int tw_queue_timeout_ms(tw_queue *queue);
 
 /* The same as a time on the queue's clock, or TW_NEVER. It is in the past while work is waiting. */
-tw_ns tw_queue_next_wake(tw_queue *queue);
+TW_API tw_ns tw_queue_next_wake(tw_queue *queue);
 
 /*
  * Makes one pass: calls the timers that are due, within the budget, and re-arms the descriptor.
  * Returns the number of callbacks, which may be 0. Call it after a batch of I/O events, not inside
  * one: a timeout may free what a later event points to.
  */
-size_t tw_queue_run(tw_queue *queue);
+TW_API size_t tw_queue_run(tw_queue *queue);
 
 /* From a callback: ends the pass after it. What is left stays due for the next pass. */
-void tw_queue_break(tw_queue *queue);
+TW_API void tw_queue_break(tw_queue *queue);
 
 /* From a callback: the unrounded deadline that it was called for. TW_NEVER at any other time. */
-tw_ns tw_queue_due(const tw_queue *queue);
+TW_API tw_ns tw_queue_due(const tw_queue *queue);
 
 /*
  * Moves the manual clock, and runs every timer on the way at its time. A timer that a callback
  * starts with no delay fires on the next tick, so re-arming cannot hang the call.
  * Returns 0, or -EINVAL on a real clock.
  */
-int tw_queue_advance(tw_queue *queue, tw_ns by);
+TW_API int tw_queue_advance(tw_queue *queue, tw_ns by);
 
 /* Moves the manual clock and runs nothing, as in a stall. Returns 0, or -EINVAL on a real clock. */
-int tw_queue_jump(tw_queue *queue, tw_ns by);
+TW_API int tw_queue_jump(tw_queue *queue, tw_ns by);
 
 /*
  * For adapters: reports whether any timer that is not background is pending, at once if one is,
  * and then on each change. `on_alive` may not change the queue. NULL removes the watcher.
  * Returns 0, or -EBUSY if there is a watcher already.
  */
-int tw_queue_watch(tw_queue *queue, void (*on_alive)(bool alive, void *context), void *context);
+TW_API int tw_queue_watch(tw_queue *queue, void (*on_alive)(bool alive, void *context),
+                          void *context);
 
 /* Reads the queue's clock afresh. */
-tw_ns tw_queue_now(tw_queue *queue);
+TW_API tw_ns tw_queue_now(tw_queue *queue);
 
 /* The `data` of the queue's options. */
-void *tw_queue_data(const tw_queue *queue);
+TW_API void *tw_queue_data(const tw_queue *queue);
 
 /* The number of pending timers, background ones included. */
-size_t tw_queue_count(const tw_queue *queue);
+TW_API size_t tw_queue_count(const tw_queue *queue);
 
-void tw_queue_stats(const tw_queue *queue, tw_stats *stats);
+TW_API void tw_queue_stats(const tw_queue *queue, tw_stats *stats);
 
 /* Timers. Every call takes constant time and cannot fail. */
 
 /* Sets up an idle timer: one-shot, TW_MISSED_SKIP, no slack, not background. */
-void tw_timer_init(tw_timer *timer, tw_timer_fn callback, void *data);
+TW_API void tw_timer_init(tw_timer *timer, tw_timer_fn callback, void *data);
 
 /*
  * Starts a timer, or restarts a pending one. The delay counts from a fresh clock read and rounds
  * up to the tick; a delay of 0 fires on the next pass. With a period other than 0, the n-th call
  * is due exactly n periods after the first.
  */
-void tw_timer_start(tw_queue *queue, tw_timer *timer, tw_ns delay, tw_ns period);
+TW_API void tw_timer_start(tw_queue *queue, tw_timer *timer, tw_ns delay, tw_ns period);
 
 /* The same with a time on the queue's clock. It reads no clock, for hot paths. */
-void tw_timer_start_at(tw_queue *queue, tw_timer *timer, tw_ns deadline, tw_ns period);
+TW_API void tw_timer_start_at(tw_queue *queue, tw_timer *timer, tw_ns deadline, tw_ns period);
 
 /*
  * Refreshes an idle timeout: like tw_timer_start(), but it keeps the period, and is cheaper when
  * the deadline moves later. The timer's place among those of the same tick is left open.
  */
-void tw_timer_extend(tw_queue *queue, tw_timer *timer, tw_ns delay);
-void tw_timer_extend_at(tw_queue *queue, tw_timer *timer, tw_ns deadline);
+TW_API void tw_timer_extend(tw_queue *queue, tw_timer *timer, tw_ns delay);
+TW_API void tw_timer_extend_at(tw_queue *queue, tw_timer *timer, tw_ns deadline);
 
 /*
  * Holds a pending timer's next call back until the time `not_before`. Its deadline, and so the
  * grid of a periodic timer, stay as they are: the call is simply late.
  */
-void tw_timer_postpone(tw_queue *queue, tw_timer *timer, tw_ns not_before);
+TW_API void tw_timer_postpone(tw_queue *queue, tw_timer *timer, tw_ns not_before);
 
 /*
  * Stops a timer. Returns true if it was pending; if it was idle, the queue is not touched.
@@ -170,42 +171,42 @@ void tw_timer_postpone(tw_queue *queue, tw_timer *timer, tw_ns not_before);
  * The callback will not be called again, even if the timer was already due, so the timer may be
  * freed at once, also from inside its own callback.
  */
-bool tw_timer_cancel(tw_queue *queue, tw_timer *timer);
+TW_API bool tw_timer_cancel(tw_queue *queue, tw_timer *timer);
 
-bool tw_timer_pending(const tw_timer *timer);
+TW_API bool tw_timer_pending(const tw_timer *timer);
 
 /* When the next call is due, unrounded. TW_NEVER when idle. */
-tw_ns tw_timer_deadline(const tw_timer *timer);
+TW_API tw_ns tw_timer_deadline(const tw_timer *timer);
 
 /* The time until then, unrounded. 0 when due, TW_NEVER when idle or due at TW_NEVER. */
-tw_ns tw_timer_remaining(tw_queue *queue, const tw_timer *timer);
+TW_API tw_ns tw_timer_remaining(tw_queue *queue, const tw_timer *timer);
 
-tw_ns tw_timer_period(const tw_timer *timer);
+TW_API tw_ns tw_timer_period(const tw_timer *timer);
 
 /* Changes the period. The call already planned stays; with 0, it is the last. */
-void tw_timer_set_period(tw_timer *timer, tw_ns period);
+TW_API void tw_timer_set_period(tw_timer *timer, tw_ns period);
 
-void tw_timer_set_callback(tw_timer *timer, tw_timer_fn callback);
+TW_API void tw_timer_set_callback(tw_timer *timer, tw_timer_fn callback);
 
-void tw_timer_set_missed_policy(tw_timer *timer, tw_missed policy);
+TW_API void tw_timer_set_missed_policy(tw_timer *timer, tw_missed policy);
 
 /* In a callback: the periods skipped just before this call. It saturates at UINT32_MAX. */
-uint64_t tw_timer_missed(const tw_timer *timer);
+TW_API uint64_t tw_timer_missed(const tw_timer *timer);
 
 /*
  * Lets calls planned from now on be up to `slack` late, so that nearby timers share a wake-up.
  * A periodic timer uses less than one period of it.
  */
-void tw_timer_set_slack(tw_timer *timer, tw_ns slack);
+TW_API void tw_timer_set_slack(tw_timer *timer, tw_ns slack);
 
 /* A background timer fires like any other, but does not keep a loop alive. */
-void tw_timer_set_background(tw_queue *queue, tw_timer *timer, bool background);
+TW_API void tw_timer_set_background(tw_queue *queue, tw_timer *timer, bool background);
 
 /* sizeof(tw_timer), for bindings in other languages. */
-size_t tw_timer_size(void);
+TW_API size_t tw_timer_size(void);
 
-/* The library's version, such as "0.1.0". */
-const char *tw_version(void);
+/* The library's version, such as "0.2.0". */
+TW_API const char *tw_version(void);
 
 #ifdef __cplusplus
 }

@@ -37,16 +37,16 @@ typedef struct tw_stats {
  * The lateness that this share of calls did not exceed: 0.99 gives the 99th percentile. The result
  * is within 13% and never under, and is 0 if there were no calls.
  */
-tw_ns tw_stats_lateness(const tw_stats *stats, double quantile);
+TW_API tw_ns tw_stats_lateness(const tw_stats *stats, double quantile);
 
 /* The highest lateness that a bucket counts. It counts from just above the limit before it. */
-tw_ns tw_stats_bucket_limit(size_t bucket);
+TW_API tw_ns tw_stats_bucket_limit(size_t bucket);
 
 /* Adds one lateness to the histogram, for programs that take their own measurements. */
-void tw_stats_record(tw_stats *stats, tw_ns lateness);
+TW_API void tw_stats_record(tw_stats *stats, tw_ns lateness);
 
 /* Adds `from` to `into`: counts are summed, and the larger of each maximum is kept. */
-void tw_stats_merge(tw_stats *into, const tw_stats *from);
+TW_API void tw_stats_merge(tw_stats *into, const tw_stats *from);
 
 #ifdef __cplusplus
 }

@@ -25,17 +25,17 @@ typedef struct tw_uv tw_uv;
  * Attaches a queue to a loop. Returns 0, -EBUSY if the queue is attached or watched already,
  * -EINVAL on the manual clock, -ENOMEM, or the error of tw_queue_fd().
  */
-int tw_uv_attach(tw_uv **adapter, struct uv_loop_s *loop, tw_queue *queue);
+TW_API int tw_uv_attach(tw_uv **adapter, struct uv_loop_s *loop, tw_queue *queue);
 
 /*
  * Detaches the queue, whose timers stay pending, even in mid-pass; accepts NULL. Always call it
  * before tw_queue_free() and uv_loop_close(), and let uv_run() finish closing the handles. A
  * uv_walk() that calls uv_close(handle, NULL) on every open handle is safe before or after.
  */
-void tw_uv_detach(tw_uv *adapter);
+TW_API void tw_uv_detach(tw_uv *adapter);
 
 /* True for the handles of an adapter or a manager, which a walker must not free. */
-bool tw_uv_owns(const struct uv_handle_s *handle);
+TW_API bool tw_uv_owns(const struct uv_handle_s *handle);
 
 #ifdef __cplusplus
 }

@@ -11,6 +11,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include <tickwheel/export.h>
+
 #ifdef __cplusplus
 extern "C" {
 #endif
@@ -42,37 +44,37 @@ typedef struct tw_entry {
 typedef void (*tw_expire_fn)(tw_entry *entry, void *context);
 
 /* Makes an empty wheel whose time is `now`. Returns NULL when out of memory. */
-tw_wheel *tw_wheel_new(uint64_t now);
+TW_API tw_wheel *tw_wheel_new(uint64_t now);
 
 /*
  * Frees a wheel from tw_wheel_new(); accepts NULL. It touches no entry, so one that was pending
  * must be zeroed before it is used again.
  */
-void tw_wheel_free(tw_wheel *wheel);
+TW_API void tw_wheel_free(tw_wheel *wheel);
 
 /* The bytes that tw_wheel_init() needs. */
-size_t tw_wheel_size(void);
+TW_API size_t tw_wheel_size(void);
 
 /*
  * Makes an empty wheel inside `memory`, which may have any alignment and must not move.
  * Returns NULL if `memory` is NULL or `size` is under tw_wheel_size(). There is nothing to free.
  */
-tw_wheel *tw_wheel_init(void *memory, size_t size, uint64_t now);
+TW_API tw_wheel *tw_wheel_init(void *memory, size_t size, uint64_t now);
 
 /*
  * Starts an entry, or restarts a pending one, in constant time. A deadline in the past counts as
  * now. Entries expire by deadline, then in the order in which they were started.
  */
-void tw_wheel_start(tw_wheel *wheel, tw_entry *entry, uint64_t deadline);
+TW_API void tw_wheel_start(tw_wheel *wheel, tw_entry *entry, uint64_t deadline);
 
 /*
  * Like tw_wheel_start(), but pushing a distant deadline further back only writes to the entry.
  * The deadline is kept exactly; only the entry's place among equal deadlines is left open.
  */
-void tw_wheel_extend(tw_wheel *wheel, tw_entry *entry, uint64_t deadline);
+TW_API void tw_wheel_extend(tw_wheel *wheel, tw_entry *entry, uint64_t deadline);
 
 /* Makes an entry idle, even one that is already due. Returns true if it was pending. */
-bool tw_wheel_cancel(tw_wheel *wheel, tw_entry *entry);
+TW_API bool tw_wheel_cancel(tw_wheel *wheel, tw_entry *entry);
 
 /*
  * Moves time to `now`, at most TW_NEVER - 1 and never backwards, and calls `expire` for each
@@ -82,43 +84,43 @@ bool tw_wheel_cancel(tw_wheel *wheel, tw_entry *entry);
  * `budget` caps expiries plus internal moves; 0 is no cap. Returns false if the call ended with
  * work left: call again. An entry that was started already due during the call is not such work.
  */
-bool tw_wheel_advance(tw_wheel *wheel, uint64_t now, size_t budget, tw_expire_fn expire,
-                      void *context);
+TW_API bool tw_wheel_advance(tw_wheel *wheel, uint64_t now, size_t budget, tw_expire_fn expire,
+                             void *context);
 
 /*
  * For prefetching: shows `each` up to `limit` of the entries that an advance to `now` is about to
  * expire, and returns how many. They are still pending, and `each` may not change the wheel.
  * It is only a hint, which covers one tick at most, in no particular order.
  */
-size_t tw_wheel_preview(const tw_wheel *wheel, uint64_t now, size_t limit, tw_expire_fn each,
-                        void *context);
+TW_API size_t tw_wheel_preview(const tw_wheel *wheel, uint64_t now, size_t limit, tw_expire_fn each,
+                               void *context);
 
 /* From a callback: ends the advance after it, as if the budget were spent. */
-void tw_wheel_break(tw_wheel *wheel);
+TW_API void tw_wheel_break(tw_wheel *wheel);
 
 /*
  * Makes each entry idle in turn and hands it to `each`, which may be NULL, in no particular order.
  * `each` may do what an expiry may; an entry that it starts or extends stays pending.
  */
-void tw_wheel_clear(tw_wheel *wheel, tw_expire_fn each, void *context);
+TW_API void tw_wheel_clear(tw_wheel *wheel, tw_expire_fn each, void *context);
 
 /*
  * The tick at which to advance next. It is never after the earliest deadline, is after now unless
  * work is waiting, and is TW_NEVER when nothing can expire. It may be before the earliest
  * deadline, so that the wheel can re-file crowded slots a little at a time.
  */
-uint64_t tw_wheel_next_wake(const tw_wheel *wheel);
+TW_API uint64_t tw_wheel_next_wake(const tw_wheel *wheel);
 
 /* The highest time given so far. In a callback, that is the time that the advance was given. */
-uint64_t tw_wheel_now(const tw_wheel *wheel);
+TW_API uint64_t tw_wheel_now(const tw_wheel *wheel);
 
 /* The number of pending entries. */
-size_t tw_wheel_count(const tw_wheel *wheel);
+TW_API size_t tw_wheel_count(const tw_wheel *wheel);
 
-bool tw_entry_pending(const tw_entry *entry);
+TW_API bool tw_entry_pending(const tw_entry *entry);
 
 /* The tick that the entry is due on, or last was. One started in the past is due on `now`. */
-uint64_t tw_entry_deadline(const tw_entry *entry);
+TW_API uint64_t tw_entry_deadline(const tw_entry *entry);
 
 #ifdef __cplusplus
 }

@@ -117,8 +117,3 @@ void tw_queue_stats(const tw_queue *queue, tw_stats *stats)
     *stats = queue->stats;
     stats->pending = tw_queue_count(queue);
 }
-
-const char *tw_version(void)
-{
-    return TW_VERSION_STRING;
-}

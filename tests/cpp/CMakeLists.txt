@@ -1,9 +1,9 @@
-# Each public header, included twice by a file that holds nothing else.
+# Each public header, included twice by a file that holds only the declaration that C demands.
 file(GLOB headers RELATIVE ${PROJECT_SOURCE_DIR}/include CONFIGURE_DEPENDS
   ${PROJECT_SOURCE_DIR}/include/tickwheel/*)
 foreach(header IN LISTS headers)
   set(source ${CMAKE_CURRENT_BINARY_DIR}/${header}.alone)
-  file(CONFIGURE OUTPUT ${source} CONTENT "#include <${header}>\n#include <${header}>\n")
+  file(CONFIGURE OUTPUT ${source} CONTENT "#include <${header}>\n#include <${header}>\nextern int x;\n")
   list(APPEND cxx_sources ${source})
   if(header MATCHES "\\.h$")
     list(APPEND c_sources ${source})

@@ -1,0 +1,24 @@
+/*
+ * libtickwheel, the wheel and the queue, as one file: `cc -Iinclude -c src/tickwheel.c`.
+ *
+ * One translation unit lets the queue inline the wheel's calls without link-time optimisation.
+ */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
+
+/* NOLINTBEGIN(bugprone-suspicious-include) */
+#include "wheel/advance.c"
+#include "wheel/drain.c"
+#include "wheel/preview.c"
+#include "wheel/slots.c"
+#include "wheel/wheel.c"
+
+#include "queue/clock.c"
+#include "queue/queue.c"
+#include "queue/run.c"
+#include "queue/stats.c"
+#include "queue/timer.c"
+
+#include "version.c"
+/* NOLINTEND(bugprone-suspicious-include) */

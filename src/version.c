@@ -1,0 +1,7 @@
+#include <tickwheel/queue.h>
+
+/* The tests check that CMakeLists.txt and meson.build say the same. */
+const char *tw_version(void)
+{
+    return "0.2.0";
+}
