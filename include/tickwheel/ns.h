@@ -24,6 +24,9 @@ extern "C" {
 /* a + b, or TW_NEVER if that does not fit. */
 TW_API tw_ns tw_ns_add(tw_ns a, tw_ns b);
 
+/* a - b, or 0 if b is larger. TW_NEVER stays TW_NEVER, whatever b is. */
+TW_API tw_ns tw_ns_sub(tw_ns a, tw_ns b);
+
 #ifdef __cplusplus
 }
 #endif

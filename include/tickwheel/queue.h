@@ -32,7 +32,8 @@ typedef void (*tw_timer_fn)(tw_queue *queue, tw_timer *timer);
 typedef enum tw_clock {
     TW_CLOCK_MONOTONIC, /* stands still while the machine is suspended */
     TW_CLOCK_BOOTTIME,  /* counts suspend; prompt after a resume only through tw_queue_fd() */
-    TW_CLOCK_MANUAL     /* starts at 0, and moves only when told to */
+    TW_CLOCK_MANUAL,    /* starts at 0, and moves only when told to */
+    TW_CLOCK_WALL       /* nanoseconds since the Unix epoch; it may step either way */
 } tw_clock;
 
 /* What a periodic timer does after a stall: a call so late that the following one is due too. */
@@ -68,6 +69,16 @@ struct tw_timer {
     bool background;
 };
 
+/* A callback that took long. These are copies, because its timer may be gone. */
+typedef struct tw_slow_call {
+    void (*callback)(void); /* to compare or to print; cast it back before calling it */
+    void *data;
+    tw_ns took;
+    uint64_t id; /* a manager's, or 0 */
+} tw_slow_call;
+
+typedef void (*tw_slow_fn)(const tw_slow_call *call, void *context);
+
 /* Queues */
 
 /* Makes a queue; `options` may be NULL. Returns 0, -EINVAL for a bad option, or -ENOMEM. */
@@ -88,6 +99,13 @@ TW_API void tw_queue_clear(tw_queue *queue, tw_timer_fn each);
  * Returns -EINVAL on the manual clock, or the error of timerfd_create().
  */
 TW_API int tw_queue_fd(tw_queue *queue);
+
+/*
+ * In a forked child: gives the queue a descriptor of its own, under the same number and for the
+ * same timers. Until then it shares the parent's, and must not be run or given timers. Returns 0,
+ * also if there is no descriptor, or the error of timerfd_create().
+ */
+TW_API int tw_queue_reopen(tw_queue *queue);
 
 /* How long poll() or epoll_wait() may sleep: rounded up, at most INT_MAX, and -1 for no limit. */
 TW_API int tw_queue_timeout_ms(tw_queue *queue);
@@ -136,6 +154,19 @@ TW_API void *tw_queue_data(const tw_queue *queue);
 TW_API size_t tw_queue_count(const tw_queue *queue);
 
 TW_API void tw_queue_stats(const tw_queue *queue, tw_stats *stats);
+
+/*
+ * Shows `each` every pending timer, in no particular order, and returns how many. `each` may
+ * inspect the queue and its timers, and may change neither.
+ */
+TW_API size_t tw_queue_each(tw_queue *queue, void (*each)(const tw_timer *timer, void *context),
+                            void *context);
+
+/*
+ * Calls `on_slow` just after each callback that took `threshold` or longer. It may do what a
+ * callback may. NULL removes it. While it is set, each callback costs one more clock read.
+ */
+TW_API void tw_queue_on_slow(tw_queue *queue, tw_ns threshold, tw_slow_fn on_slow, void *context);
 
 /* Timers. Every call takes constant time and cannot fail. */
 
@@ -186,6 +217,8 @@ TW_API tw_ns tw_timer_period(const tw_timer *timer);
 /* Changes the period. The call already planned stays; with 0, it is the last. */
 TW_API void tw_timer_set_period(tw_timer *timer, tw_ns period);
 
+TW_API tw_timer_fn tw_timer_callback(const tw_timer *timer);
+
 TW_API void tw_timer_set_callback(tw_timer *timer, tw_timer_fn callback);
 
 TW_API void tw_timer_set_missed_policy(tw_timer *timer, tw_missed policy);
@@ -201,6 +234,8 @@ TW_API void tw_timer_set_slack(tw_timer *timer, tw_ns slack);
 
 /* A background timer fires like any other, but does not keep a loop alive. */
 TW_API void tw_timer_set_background(tw_queue *queue, tw_timer *timer, bool background);
+
+TW_API bool tw_timer_background(const tw_timer *timer);
 
 /* sizeof(tw_timer), for bindings in other languages. */
 TW_API size_t tw_timer_size(void);

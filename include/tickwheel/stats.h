@@ -30,7 +30,9 @@ typedef struct tw_stats {
     tw_ns lateness_max;
     uint64_t lateness_buckets[TW_LATENESS_BUCKETS];
 
-    uint64_t reserved[8];
+    uint64_t unfinished_passes; /* passes that ended with work left */
+
+    uint64_t reserved[7];
 } tw_stats;
 
 /*
@@ -38,6 +40,12 @@ typedef struct tw_stats {
  * is within 13% and never under, and is 0 if there were no calls.
  */
 TW_API tw_ns tw_stats_lateness(const tw_stats *stats, double quantile);
+
+/*
+ * The number of calls known to be at most `limit` late. It is never too high, and leaves out only
+ * calls that came within 13% of the limit.
+ */
+TW_API uint64_t tw_stats_count_within(const tw_stats *stats, tw_ns limit);
 
 /* The highest lateness that a bucket counts. It counts from just above the limit before it. */
 TW_API tw_ns tw_stats_bucket_limit(size_t bucket);

@@ -1,29 +1,25 @@
 /* Reading a queue's clock, and telling an event loop how long to sleep. */
+#include "../os/timerfd.h"
 #include "internal.h"
 
-#include <errno.h>
 #include <limits.h>
-#include <sys/timerfd.h>
-#include <time.h>
 
 tw_ns tw_ns_add(tw_ns a, tw_ns b)
 {
     return a > TW_NEVER - b ? TW_NEVER : a + b;
 }
 
-static clockid_t system_clock(const tw_queue *queue)
+tw_ns tw_ns_sub(tw_ns a, tw_ns b)
 {
-    return queue->clock == TW_CLOCK_BOOTTIME ? CLOCK_BOOTTIME : CLOCK_MONOTONIC;
+    if (a == TW_NEVER)
+        return TW_NEVER;
+    return a > b ? a - b : 0;
 }
 
 tw_ns tw_queue_now(tw_queue *queue)
 {
-    if (queue->clock != TW_CLOCK_MANUAL) {
-        struct timespec time;
-
-        clock_gettime(system_clock(queue), &time);
-        queue->now = (tw_ns)time.tv_sec * TW_SEC(1) + (tw_ns)time.tv_nsec;
-    }
+    if (queue->clock != TW_CLOCK_MANUAL)
+        queue->now = tw__clock_read(queue->clock);
     return queue->now;
 }
 
@@ -50,28 +46,15 @@ int tw_queue_timeout_ms(tw_queue *queue)
     return ms < INT_MAX ? (int)ms : INT_MAX;
 }
 
-/* All zero disarms a timerfd, so that stands for TW_NEVER, and time 0 becomes 1 ns. */
-static struct timespec timerfd_time(tw_ns time)
+void tw__queue_arm(tw_queue *queue, uint64_t tick)
 {
-    if (time == TW_NEVER)
-        return (struct timespec){0};
-    if (time == 0)
-        return (struct timespec){.tv_nsec = 1};
+    const tw_ns time = tick_begins(queue, tick);
 
-    /* A 32-bit time_t would wrap a distant time into the past. Its limit is 68 years of uptime. */
-    const uint64_t seconds = time / TW_SEC(1);
-
-    return (struct timespec){.tv_sec = (time_t)(seconds < INT32_MAX ? seconds : INT32_MAX),
-                             .tv_nsec = (long)(time % TW_SEC(1))};
-}
-
-void tw_queue_arm(tw_queue *queue, uint64_t tick)
-{
-    const struct itimerspec setting = {.it_value = timerfd_time(tick_begins(queue, tick))};
-
-    /* This fails only for a bad descriptor or time, and both are ours. */
-    timerfd_settime(queue->fd, TFD_TIMER_ABSTIME, &setting, NULL);
     queue->armed_tick = tick;
+    if (queue->fd >= 0)
+        tw__timerfd_set(queue->fd, time);
+    if (queue->on_arm != NULL)
+        queue->on_arm(time, queue->on_arm_context);
 }
 
 int tw_queue_fd(tw_queue *queue)
@@ -81,9 +64,24 @@ int tw_queue_fd(tw_queue *queue)
     if (queue->fd >= 0)
         return queue->fd;
 
-    queue->fd = timerfd_create(system_clock(queue), TFD_NONBLOCK | TFD_CLOEXEC);
+    const int fd = tw__timerfd_open(queue->clock);
+
+    if (fd < 0)
+        return fd;
+    queue->fd = fd;
+    queue->has_alarm = true;
+    tw__queue_arm(queue, tw_wheel_next_wake(queue->wheel));
+    return fd;
+}
+
+int tw_queue_reopen(tw_queue *queue)
+{
     if (queue->fd < 0)
-        return -errno;
-    tw_queue_arm(queue, tw_wheel_next_wake(queue->wheel));
-    return queue->fd;
+        return 0;
+
+    const int error = tw__timerfd_replace(queue->fd, queue->clock);
+
+    if (error == 0)
+        tw__queue_arm(queue, tw_wheel_next_wake(queue->wheel));
+    return error;
 }

@@ -4,6 +4,8 @@
 
 #include <tickwheel/queue.h>
 
+#include "bits.h"
+
 struct tw_queue {
     tw_wheel *wheel;
     tw_ns tick;
@@ -11,11 +13,16 @@ struct tw_queue {
     tw_clock clock;
     void *data;
 
-    /* The latest clock read, or the manual clock itself. The real time is never before it. */
+    /* The latest clock read, or the manual clock itself. When a callback begins, it is the read
+     * from which that call's lateness was taken. */
     tw_ns now;
 
+    /* The alarm wakes the loop that runs the queue. It is a timerfd, or an adapter's own. */
+    bool has_alarm;
+    uint64_t armed_tick; /* when it goes off; TW_NEVER if it is not armed */
     int fd;              /* the timerfd, or -1 until it is asked for */
-    uint64_t armed_tick; /* when it becomes readable; TW_NEVER if it is not armed */
+    void (*on_arm)(tw_ns time, void *context);
+    void *on_arm_context;
 
     bool running;   /* in a pass */
     bool advancing; /* in tw_queue_advance() */
@@ -27,14 +34,18 @@ struct tw_queue {
     void (*on_alive)(bool alive, void *context);
     void *on_alive_context;
 
+    tw_slow_fn on_slow;
+    void *on_slow_context;
+    tw_ns slow_threshold;
+
     tw_stats stats;
 };
 
 /* Arms the descriptor for a tick, which also makes it unreadable until then. */
-void tw_queue_arm(tw_queue *queue, uint64_t tick);
+void tw__queue_arm(tw_queue *queue, uint64_t tick);
 
 /* Plans the call after the one that a periodic timer is about to get. */
-void tw_timer_plan_next_period(tw_queue *queue, tw_timer *timer);
+void tw__timer_plan_next_period(tw_queue *queue, tw_timer *timer);
 
 static inline tw_timer *timer_of(tw_entry *entry)
 {
@@ -59,9 +70,7 @@ static inline uint64_t tick_at_or_after(const tw_queue *queue, tw_ns time)
 
 static inline tw_ns tick_begins(const tw_queue *queue, uint64_t tick)
 {
-    tw_ns time;
-
-    return __builtin_mul_overflow(tick, queue->tick, &time) ? TW_NEVER : time;
+    return tw__saturating_product(tick, queue->tick);
 }
 
 static inline void report_alive(const tw_queue *queue, bool alive)
@@ -80,6 +89,39 @@ static inline void count_idle(tw_queue *queue, const tw_timer *timer)
 {
     if (!timer->background && --queue->foreground == 0)
         report_alive(queue, false);
+}
+
+/*
+ * For the manager, which files a timer some time after it was started: starts an idle timer on a
+ * tick of the caller's choice, which must not begin before a deadline that is still to come. It
+ * reads no clock, leaves the wheel's time as it is, and arms no alarm.
+ */
+static inline void tw__timer_start_on_tick(tw_queue *queue, tw_timer *timer, tw_ns deadline,
+                                           tw_ns period, uint64_t tick)
+{
+    timer->deadline = deadline;
+    timer->period = period;
+    tw_wheel_start(queue->wheel, &timer->entry, tick);
+    queue->stats.started++;
+    count_pending(queue, timer);
+}
+
+/*
+ * For an adapter that brings its own alarm: has `on_arm` called, now and whenever a timerfd would
+ * be set, with the time at which to run the queue, or TW_NEVER. NULL removes it.
+ */
+static inline void tw__queue_set_on_arm(tw_queue *queue, void (*on_arm)(tw_ns time, void *context),
+                                        void *context)
+{
+    const tw_ns wake = tw_queue_next_wake(queue);
+
+    queue->on_arm = on_arm;
+    queue->on_arm_context = context;
+    queue->has_alarm = on_arm != NULL || queue->fd >= 0;
+    if (on_arm != NULL) {
+        queue->armed_tick = tick_at_or_after(queue, wake);
+        on_arm(wake, context);
+    }
 }
 
 #endif

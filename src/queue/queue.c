@@ -1,10 +1,10 @@
 /* Making, emptying and inspecting a queue. */
+#include "../os/timerfd.h"
 #include "internal.h"
 
 #include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #define MIN_TICK TW_US(1)
 #define MAX_TICK TW_SEC(3600)
@@ -19,7 +19,7 @@ static bool options_valid(const tw_queue_options *options)
     }
     if (options->tick != 0 && (options->tick < MIN_TICK || options->tick > MAX_TICK))
         return false;
-    return (unsigned)options->clock <= TW_CLOCK_MANUAL;
+    return (unsigned)options->clock <= TW_CLOCK_WALL;
 }
 
 int tw_queue_new(tw_queue **queue, const tw_queue_options *options)
@@ -30,6 +30,8 @@ int tw_queue_new(tw_queue **queue, const tw_queue_options *options)
         options = &defaults;
     if (queue == NULL || !options_valid(options))
         return -EINVAL;
+    if (!tw__clock_exists(options->clock))
+        return -ENOTSUP;
 
     tw_queue *const made = calloc(1, sizeof *made);
 
@@ -63,7 +65,7 @@ void tw_queue_free(tw_queue *queue)
 
     /* Close without disarming: after a fork, the other process shares this timerfd. */
     if (queue->fd >= 0)
-        close(queue->fd);
+        tw__timerfd_close(queue->fd);
     free(queue);
 }
 
@@ -100,6 +102,13 @@ int tw_queue_watch(tw_queue *queue, void (*on_alive)(bool alive, void *context),
     if (queue->foreground > 0)
         report_alive(queue, true);
     return 0;
+}
+
+void tw_queue_on_slow(tw_queue *queue, tw_ns threshold, tw_slow_fn on_slow, void *context)
+{
+    queue->on_slow = on_slow;
+    queue->on_slow_context = context;
+    queue->slow_threshold = threshold;
 }
 
 void *tw_queue_data(const tw_queue *queue)

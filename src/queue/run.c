@@ -41,6 +41,7 @@ static void fire(tw_entry *entry, void *context)
     tw_queue *const queue = context;
     tw_timer *const timer = timer_of(entry);
 
+    tw_queue_now(queue);
     assert(timer->deadline <= queue->now);
     queue->due = timer->deadline;
     queue->stats.fired++;
@@ -49,7 +50,7 @@ static void fire(tw_entry *entry, void *context)
     /* All is settled before the callback, which may free the timer. */
     timer->missed = 0;
     if (timer->period != 0)
-        tw_timer_plan_next_period(queue, timer);
+        tw__timer_plan_next_period(queue, timer);
     else
         count_idle(queue, timer);
     timer->callback(queue, timer);
@@ -64,7 +65,7 @@ static void rearm(tw_queue *queue, uint64_t now_tick)
 {
     /* It is never armed later than the next wake-up, so this holds after any pass with work. */
     if (queue->armed_tick <= now_tick)
-        tw_queue_arm(queue, tw_wheel_next_wake(queue->wheel));
+        tw__queue_arm(queue, tw_wheel_next_wake(queue->wheel));
 }
 
 static void note_pass_length(tw_queue *queue, tw_ns began)
@@ -88,13 +89,14 @@ size_t tw_queue_run(tw_queue *queue)
         prefetch_due_timers(queue, now_tick);
     queue->stats.wakeups++;
     queue->running = true;
-    tw_wheel_advance(queue->wheel, now_tick, queue->budget, fire, queue);
+    if (!tw_wheel_advance(queue->wheel, now_tick, queue->budget, fire, queue))
+        queue->stats.unfinished_passes++;
     queue->running = false;
     queue->due = TW_NEVER;
 
     if (has_work)
         note_pass_length(queue, began);
-    if (queue->fd >= 0)
+    if (queue->has_alarm)
         rearm(queue, now_tick);
     return (size_t)(queue->stats.fired - fired_before);
 }

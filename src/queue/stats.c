@@ -1,43 +1,27 @@
-/*
- * The lateness histogram. Like a floating-point number, a bucket is a power of two and the three
- * bits that follow the leading one. Values under 16 have a bucket each.
- */
-#include <tickwheel/stats.h>
-
-enum { STEP_BITS = 3, STEPS = 1 << STEP_BITS };
-
-_Static_assert(TW_LATENESS_BUCKETS == (64 - STEP_BITS + 1) * STEPS, "every tw_ns needs a bucket");
+/* Filling and reading the lateness histogram, and adding stats up. */
+#include "buckets.h"
 
 static tw_ns larger(tw_ns a, tw_ns b)
 {
     return a > b ? a : b;
 }
 
-static size_t bucket_of(tw_ns lateness)
-{
-    /* Setting one bit gives small values a shift of 0, and keeps the count of zeros defined. */
-    const unsigned leading_bit = 63 - (unsigned)__builtin_clzll(lateness | STEPS);
-    const unsigned shift = leading_bit - STEP_BITS;
-
-    return (size_t)shift * STEPS + (size_t)(lateness >> shift);
-}
-
 tw_ns tw_stats_bucket_limit(size_t bucket)
 {
-    if (bucket < STEPS)
+    if (bucket < TW__BUCKETS_PER_POWER)
         return bucket;
     if (bucket >= TW_LATENESS_BUCKETS - 1)
         return TW_NEVER;
 
-    const size_t shift = bucket / STEPS - 1;
-    const tw_ns leading_bits = STEPS + bucket % STEPS;
+    const size_t shift = bucket / TW__BUCKETS_PER_POWER - 1;
+    const tw_ns leading_bits = TW__BUCKETS_PER_POWER + bucket % TW__BUCKETS_PER_POWER;
 
     return ((leading_bits + 1) << shift) - 1;
 }
 
 void tw_stats_record(tw_stats *stats, tw_ns lateness)
 {
-    stats->lateness_buckets[bucket_of(lateness)]++;
+    stats->lateness_buckets[tw__lateness_bucket(lateness)]++;
     stats->lateness_sum = tw_ns_add(stats->lateness_sum, lateness);
     stats->lateness_max = larger(stats->lateness_max, lateness);
 }
@@ -67,6 +51,19 @@ tw_ns tw_stats_lateness(const tw_stats *stats, double quantile)
     return stats->lateness_max;
 }
 
+uint64_t tw_stats_count_within(const tw_stats *stats, tw_ns limit)
+{
+    /* A bucket that straddles the limit is left out, unless no call at all was later. */
+    const bool all_within = stats->lateness_max <= limit;
+    uint64_t count = 0;
+
+    for (size_t i = 0; i < TW_LATENESS_BUCKETS; i++) {
+        if (all_within || tw_stats_bucket_limit(i) <= limit)
+            count += stats->lateness_buckets[i];
+    }
+    return count;
+}
+
 void tw_stats_merge(tw_stats *into, const tw_stats *from)
 {
     into->started += from->started;
@@ -77,6 +74,7 @@ void tw_stats_merge(tw_stats *into, const tw_stats *from)
     into->refused += from->refused;
     into->pending += from->pending;
     into->wakeups += from->wakeups;
+    into->unfinished_passes += from->unfinished_passes;
     into->slowest_pass = larger(into->slowest_pass, from->slowest_pass);
     into->lateness_sum = tw_ns_add(into->lateness_sum, from->lateness_sum);
     into->lateness_max = larger(into->lateness_max, from->lateness_max);

@@ -71,13 +71,13 @@ static inline uint64_t tick_for_start(const tw_queue *queue, const tw_timer *tim
 /* A pass re-arms once when it ends, so starts from its callbacks make no system call. */
 static void wake_earlier_if_needed(tw_queue *queue)
 {
-    if (queue->fd < 0 || queue->running)
+    if (!queue->has_alarm || queue->running)
         return;
 
     const uint64_t wake = tw_wheel_next_wake(queue->wheel);
 
     if (wake < queue->armed_tick)
-        tw_queue_arm(queue, wake);
+        tw__queue_arm(queue, wake);
 }
 
 /*
@@ -158,8 +158,7 @@ void tw_timer_postpone(tw_queue *queue, tw_timer *timer, tw_ns not_before)
 /* Skips what a stall has made due, if any. Returns the time from which the next period counts. */
 static tw_ns skip_missed_periods(tw_queue *queue, tw_timer *timer)
 {
-    /* The stall may be an earlier callback of this very pass, so the clock is read again. */
-    const tw_ns now = tw_queue_now(queue);
+    const tw_ns now = queue->now;
 
     if (now - timer->deadline < timer->period)
         return timer->deadline;
@@ -174,7 +173,7 @@ static tw_ns skip_missed_periods(tw_queue *queue, tw_timer *timer)
 }
 
 /* Counting from the unrounded deadline, not from the tick or the clock, keeps drift out. */
-void tw_timer_plan_next_period(tw_queue *queue, tw_timer *timer)
+void tw__timer_plan_next_period(tw_queue *queue, tw_timer *timer)
 {
     const bool skips = timer->missed_policy != TW_MISSED_BURST;
     const tw_ns from = skips ? skip_missed_periods(queue, timer) : timer->deadline;
@@ -209,6 +208,11 @@ void tw_timer_set_background(tw_queue *queue, tw_timer *timer, bool background)
         count_pending(queue, timer);
 }
 
+bool tw_timer_background(const tw_timer *timer)
+{
+    return timer->background;
+}
+
 bool tw_timer_pending(const tw_timer *timer)
 {
     return tw_entry_pending(&timer->entry);
@@ -239,6 +243,11 @@ tw_ns tw_timer_period(const tw_timer *timer)
 void tw_timer_set_period(tw_timer *timer, tw_ns period)
 {
     timer->period = period;
+}
+
+tw_timer_fn tw_timer_callback(const tw_timer *timer)
+{
+    return timer->callback;
 }
 
 void tw_timer_set_callback(tw_timer *timer, tw_timer_fn callback)

@@ -18,7 +18,7 @@ static void bad_options_are_refused(void **state)
 {
     const tw_queue_options bad[] = {{.tick = TW_US(1) - 1},
                                     {.tick = TW_SEC(3600) + 1},
-                                    {.clock = (tw_clock)3},
+                                    {.clock = (tw_clock)4},
                                     {.reserved = {1}},
                                     {.reserved = {0, 0, 0, 1}}};
     tw_queue *queue = NULL;
