@@ -7,7 +7,7 @@ if(CMAKE_CROSSCOMPILING)
   return()
 endif()
 
-pkg_check_modules(LIBEVENT_CORE QUIET libevent_core)
+pkg_check_modules(LIBEVENT_CORE QUIET libevent_core libevent_pthreads)
 find_path(LIBEV_INCLUDE_DIR ev.h)
 find_library(LIBEV_LIBRARY ev)
 if(NOT LIBUV_FOUND OR NOT LIBEVENT_CORE_FOUND OR NOT LIBEV_INCLUDE_DIR OR NOT LIBEV_LIBRARY)
@@ -17,6 +17,7 @@ endif()
 
 add_executable(tickwheel-bench
   clock.c job.c main.c options.c plan.c process.c report.c single.c targets.c
+  deadlines/deadlines.c deadlines/libevent.c deadlines/manager.c
   subjects/floor.c subjects/hashed.c subjects/libev.c subjects/libevent.c subjects/libuv.c
   subjects/queue.c subjects/wheel.c
   threads/flood.c threads/idle.c threads/load.c threads/manager.c threads/plain_libuv.c)

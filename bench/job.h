@@ -4,9 +4,18 @@
 
 #include "subject.h"
 
-enum { MAX_METRICS = 7, LATENESS_FIGURES = 3, MAX_ROUNDS = 99 };
+enum { MAX_METRICS = 9, LATENESS_FIGURES = 3, MAX_ROUNDS = 99, MAX_THREADS = 64 };
 
 struct job;
+
+/* A subject of a workload on the real clock. */
+struct entrant {
+    const char *name;
+    const void *subject; /* of the type that the workload takes */
+};
+
+/* Where a workload's number of timers comes from. */
+enum sizing { BY_SIZES, BY_LOAD_SIZE, BY_IN_FLIGHT, FIXED_SIZE };
 
 struct workload {
     const char *name;
@@ -20,8 +29,12 @@ struct workload {
     size_t memory_size;  /* of the job's `memory` */
     bool last_is_so_far; /* the last metric covers all rounds so far: only its last figure counts */
 
-    const char *services; /* the subjects of a cross-thread workload; NULL for one thread */
-    size_t timers;        /* if not 0, it has only this size, one starter and one worker */
+    const struct entrant *entrants; /* up to one with no name; NULL to take every bench_subject */
+    enum sizing sizing;
+    size_t timers; /* for FIXED_SIZE */
+
+    /* The last two take their counts from --starters and --workers. */
+    enum { NO_THREADS, ONE_STARTER, ANY_STARTERS, SEVERAL_STARTERS } threads;
 };
 
 /* Jobs with equal settings do the same work, and are compared. */

@@ -1,6 +1,5 @@
 #include "options.h"
 #include "text.h"
-#include "threads/service.h"
 #include "values.h"
 #include "workloads.h"
 
@@ -20,8 +19,8 @@ static const char usage[] =
     "  --workloads LIST      which to run (all)\n"
     "  --subjects LIST       which to measure (all)\n"
     "  --sizes LIST          timers in the single-thread workloads (1k,1M)\n"
-    "  --load-size N         timers in load and cancel (1M)\n"
-    "  --starters LIST       threads that start timers in those two (1)\n"
+    "  --load-size N         timers in load, cancel and deadlines-many (1M)\n"
+    "  --starters LIST       threads that start timers (1,2,4)\n"
     "  --workers LIST        threads that fire them (1)\n"
     "  --rounds N            measurements of each (3, but 1 of those that take over 4 s)\n"
     "  --shorten N           make measurements up to N times shorter, and judge no target\n"
@@ -31,7 +30,8 @@ static const char usage[] =
     "  --help\n"
     "\n"
     "Single-thread subjects: wheel, queue-at, queue-delay, libuv, libevent, libevent-common,\n"
-    "libev, libev-lazy, hashed-60, floor. Across threads: manager, manager-batch, plain-libuv.\n"
+    "libev, libev-lazy, hashed-60, floor. Across threads: manager, manager-batch, plain-libuv,\n"
+    "libevent-locked.\n"
     "\n"
     "Workloads:\n";
 
@@ -55,7 +55,7 @@ static void print_help(void)
 {
     fputs(usage, stdout);
     for (const struct workload *const *each = all_workloads; *each != NULL; each++)
-        printf("  %-10s  %s\n", (*each)->name, (*each)->summary);
+        printf("  %-17s  %s\n", (*each)->name, (*each)->summary);
 }
 
 static unsigned count_of(const char *flag, const char *text, unsigned max)
@@ -133,7 +133,7 @@ struct options parse_options(int argc, char **argv)
     struct options options = {
         .sizes = {{1000, 1000000}, 2},
         .load_size = 1000000,
-        .starters = {{1}, 1},
+        .starters = {{1, 2, 4}, 3},
         .workers = {{1}, 1},
         .rounds = 3,
         .shorten = 1,

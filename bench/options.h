@@ -19,6 +19,7 @@ struct options {
     unsigned load_size;
     struct count_list starters;
     struct count_list workers;
+    struct count_list in_flight;
     unsigned rounds;
     bool repeats_slow_jobs;
     unsigned shorten;

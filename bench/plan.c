@@ -2,7 +2,6 @@
 #include "plan.h"
 #include "subjects/builtin.h"
 #include "text.h"
-#include "threads/service.h"
 #include "workloads.h"
 
 #include <dlfcn.h>
@@ -13,12 +12,21 @@
 #include <string.h>
 
 const struct workload *const all_workloads[] = {
-    &churn_workload,  &hold_workload,      &keepalive_workload, &storm_workload, &load_workload,
-    &cancel_workload, &fine_tick_workload, &idle_workload,      &flood_workload, NULL,
+    &churn_workload,
+    &hold_workload,
+    &keepalive_workload,
+    &storm_workload,
+    &deadlines_workload,
+    &deadlines_release_workload,
+    &deadlines_handoff_workload,
+    &deadlines_many_workload,
+    &load_workload,
+    &cancel_workload,
+    &fine_tick_workload,
+    &idle_workload,
+    &flood_workload,
+    NULL,
 };
-
-static const struct service *const services[] = {&manager_service, &manager_batch_service,
-                                                 &plain_libuv_service, NULL};
 
 enum { BUILT_IN = 10 };
 
@@ -38,13 +46,26 @@ static bool is_workload(const char *name)
     return false;
 }
 
+static bool is_entrant(const struct workload *workload, const char *name)
+{
+    for (const struct entrant *each = workload->entrants; each && each->name != NULL; each++) {
+        if (strcmp(each->name, name) == 0)
+            return true;
+    }
+    return false;
+}
+
 static bool is_subject(const char *name)
 {
     for (const bench_subject **each = subjects; *each != NULL; each++) {
         if (strcmp((*each)->name, name) == 0)
             return true;
     }
-    return in_list(load_workload.services, name);
+    for (const struct workload *const *each = all_workloads; *each != NULL; each++) {
+        if (is_entrant(*each, name))
+            return true;
+    }
+    return false;
 }
 
 /* Such a name needs no quoting in JSON, in CSV or on a terminal. */
@@ -128,25 +149,38 @@ static void add_subjects(struct job_list *list, const struct options *options,
     }
 }
 
-static void add_services(struct job_list *list, const struct options *options,
-                         const struct setting *setting)
+static void add_setting(struct job_list *list, const struct options *options,
+                        const struct setting *setting)
 {
-    for (const struct service *const *each = services; *each != NULL; each++) {
-        const char *const name = (*each)->name;
-
-        if (in_list(options->subjects, name) && in_list(setting->workload->services, name))
-            add_job(list, setting, name, *each);
+    if (setting->workload->entrants == NULL) {
+        add_subjects(list, options, setting);
+        return;
+    }
+    for (const struct entrant *each = setting->workload->entrants; each->name != NULL; each++) {
+        if (in_list(options->subjects, each->name))
+            add_job(list, setting, each->name, each->subject);
     }
 }
 
-static void add_thread_counts(struct job_list *list, const struct options *options,
-                              struct setting setting)
+static void add_size(struct job_list *list, const struct options *options,
+                     const struct workload *workload, size_t timers)
 {
+    struct setting setting = {.workload = workload, .timers = timers};
+
+    if (workload->threads == ONE_STARTER) {
+        setting.starters = 1;
+        setting.workers = 1;
+    }
+    if (workload->threads == NO_THREADS || workload->threads == ONE_STARTER) {
+        add_setting(list, options, &setting);
+        return;
+    }
     for (size_t i = 0; i < options->starters.count; i++) {
         for (size_t j = 0; j < options->workers.count; j++) {
             setting.starters = options->starters.values[i];
             setting.workers = options->workers.values[j];
-            add_services(list, options, &setting);
+            if (setting.starters > 1 || workload->threads == ANY_STARTERS)
+                add_setting(list, options, &setting);
         }
     }
 }
@@ -154,21 +188,22 @@ static void add_thread_counts(struct job_list *list, const struct options *optio
 static void add_workload(struct job_list *list, const struct options *options,
                          const struct workload *workload)
 {
-    struct setting setting = {.workload = workload};
-
-    if (workload->services == NULL) {
-        for (size_t i = 0; i < options->sizes.count; i++) {
-            setting.timers = options->sizes.values[i];
-            add_subjects(list, options, &setting);
-        }
-    } else if (workload->timers == 0) {
-        setting.timers = options->load_size;
-        add_thread_counts(list, options, setting);
-    } else {
-        setting.timers = (workload->timers + options->shorten - 1) / options->shorten;
-        setting.starters = 1;
-        setting.workers = 1;
-        add_services(list, options, &setting);
+    switch (workload->sizing) {
+    case BY_SIZES:
+        for (size_t i = 0; i < options->sizes.count; i++)
+            add_size(list, options, workload, options->sizes.values[i]);
+        break;
+    case BY_IN_FLIGHT:
+        for (size_t i = 0; i < options->in_flight.count; i++)
+            add_size(list, options, workload, options->in_flight.values[i]);
+        break;
+    case BY_LOAD_SIZE:
+        add_size(list, options, workload, options->load_size);
+        break;
+    case FIXED_SIZE:
+        add_size(list, options, workload,
+                 (workload->timers + options->shorten - 1) / options->shorten);
+        break;
     }
 }
 

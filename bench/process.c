@@ -1,10 +1,12 @@
 #include "process.h"
 
 #include <err.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 
 static void *map(size_t size, int flags)
 {
@@ -43,6 +45,38 @@ double resident_bytes(void)
     if (line == NULL)
         errx(EXIT_FAILURE, "%s has no count of anonymous memory", path);
     return strtod(line + strlen(label), NULL) * 1024;
+}
+
+struct usage usage_so_far(void)
+{
+    struct rusage usage;
+
+    getrusage(RUSAGE_SELF, &usage);
+    return (struct usage){
+        .cpu_ns = 1e9 * (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+                  1e3 * (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec),
+        .peak_bytes = 1024 * (double)usage.ru_maxrss,
+    };
+}
+
+void stay_on_processor(unsigned index)
+{
+    cpu_set_t allowed;
+    cpu_set_t chosen;
+
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        err(EXIT_FAILURE, "sched_getaffinity");
+
+    const unsigned wanted = index % (unsigned)CPU_COUNT(&allowed);
+    unsigned seen = 0;
+
+    CPU_ZERO(&chosen);
+    for (size_t processor = 0; processor < CPU_SETSIZE; processor++) {
+        if (CPU_ISSET(processor, &allowed) && seen++ == wanted)
+            CPU_SET(processor, &chosen);
+    }
+    if (sched_setaffinity(0, sizeof chosen, &chosen) != 0)
+        err(EXIT_FAILURE, "sched_setaffinity");
 }
 
 void fail(int error, const char *call)

@@ -1,4 +1,5 @@
-/* The measuring process: its memory, and its end. These calls exit with a message if they fail. */
+/* The measuring process: what it uses, and its end. These calls exit with a message if they fail.
+ */
 #ifndef TICKWHEEL_BENCH_PROCESS_H
 #define TICKWHEEL_BENCH_PROCESS_H
 
@@ -12,6 +13,19 @@ void *map_shared(size_t size);
 
 /* The resident bytes that no file backs. */
 double resident_bytes(void);
+
+struct usage {
+    double cpu_ns; /* of all threads */
+    double peak_bytes;
+};
+
+struct usage usage_so_far(void);
+
+/*
+ * Keeps the calling thread on one of the processors that it may use, counting round and round.
+ * Left alone, the scheduler often runs busy threads on one processor, where they never contend.
+ */
+void stay_on_processor(unsigned index);
 
 /* Exits with the name of a call and its error, which is an errno of either sign. */
 _Noreturn void fail(int error, const char *call);

@@ -51,7 +51,8 @@ static void write_verdict(const struct verdict *verdict, void *context)
     fprintf(list->out, ": %s %.4g", verdict->metric, verdict->value);
     if (verdict->against != NULL)
         fprintf(list->out, " x %s", verdict->against);
-    fprintf(list->out, ", at most %g\n", verdict->limit);
+    fprintf(list->out, ", at %s %.4g%s\n", verdict->is_least ? "least" : "most", verdict->limit,
+            verdict->is_goal ? " (a goal)" : "");
     list->lead = "";
 }
 
@@ -134,6 +135,10 @@ static void write_json_verdict(const struct verdict *verdict, void *context)
     begin_json_item(list, verdict->job, verdict->metric);
     if (verdict->against != NULL)
         fprintf(list->out, ", \"against\": \"%s\"", verdict->against);
+    if (verdict->is_least)
+        fputs(", \"at_least\": true", list->out);
+    if (verdict->is_goal)
+        fputs(", \"goal\": true", list->out);
     fprintf(list->out, ", \"value\": %g, \"limit\": %g, \"outcome\": \"%s\"}", verdict->value,
             verdict->limit, verdict->outcome);
 }

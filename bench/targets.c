@@ -5,13 +5,22 @@
 
 enum { THOUSAND = 1000, MILLION = 1000000 };
 
+/* What sets some targets apart. */
+enum {
+    AT_LEAST = 1, /* the limit is the least that meets the target, not the most */
+    GOAL = 2,     /* hoped for, beyond a target */
+    ONE_THREAD = 4,
+    SEVERAL_THREADS = 8
+};
+
 struct target {
     const char *workloads;
     size_t timers; /* 0 for any */
     const char *subjects;
     const char *metric;
-    double limit;        /* the most that meets the target */
+    double limit;
     const char *against; /* the limit is a ratio to the best of these subjects; NULL if absolute */
+    unsigned traits;
 };
 
 /* Two values of `against` that are not lists of subjects. */
@@ -20,34 +29,47 @@ static const char itself_at_a_million[] = "itself at 1M";
 
 static const char timed[] = "churn,hold,keepalive";
 static const char ours[] = "wheel,queue-at,queue-delay";
+static const char start_and_cancel[] = "deadlines,deadlines-many";
 static const char managers[] = "manager,manager-batch";
 
 static const struct target targets[] = {
-    {"churn", MILLION, "wheel", "time_ns", 0.33, "libev"},
-    {"hold", MILLION, "wheel", "time_ns", 0.20, "libev"},
-    {"keepalive", MILLION, "wheel", "time_ns", 0.38, "libev"},
-    {"storm", MILLION, "wheel", "steady_worst_us", 1, "libev"},
-    {"churn", MILLION, "wheel", "time_ns", 1, other_wheels},
-    {"hold", MILLION, "wheel", "time_ns", 0.6, other_wheels},
-    {"keepalive", MILLION, "wheel", "time_ns", 0.7, other_wheels},
-    {"storm", MILLION, "wheel", "steady_worst_us", 0.01, other_wheels},
-    {timed, MILLION, "queue-at", "time_ns", 0.6, "libev"},
-    {timed, THOUSAND, ours, "time_ns", 1, "libuv,libevent,libevent-common,libev"},
-    {timed, (size_t)10 * MILLION, ours, "time_ns", 2, itself_at_a_million},
-    {"churn", (size_t)10 * MILLION, ours, "bytes", 1.01, itself_at_a_million},
-    {"load", MILLION, managers, "cpu_ns", 0.125, "plain-libuv"},
-    {"load", MILLION, managers, "start_ns", 2, "plain-libuv"},
-    {"load", MILLION, managers, "bytes", 112, NULL},
-    {"load,cancel", MILLION, managers, "p99_us", 2000, NULL},
-    {"load,cancel,fine-tick", 0, managers, "early", 0, NULL},
-    {"fine-tick", 0, managers, "p99_us", 500, NULL},
-    {"idle", 0, managers, "wakeups", 1, NULL},
-    {"flood", 0, managers, "p99_us", 2000, NULL},
+    {"churn", MILLION, "wheel", "time_ns", 0.33, "libev", 0},
+    {"hold", MILLION, "wheel", "time_ns", 0.20, "libev", 0},
+    {"keepalive", MILLION, "wheel", "time_ns", 0.38, "libev", 0},
+    {"storm", MILLION, "wheel", "steady_worst_us", 1, "libev", 0},
+    {"churn", MILLION, "wheel", "time_ns", 1, other_wheels, 0},
+    {"hold", MILLION, "wheel", "time_ns", 0.6, other_wheels, 0},
+    {"keepalive", MILLION, "wheel", "time_ns", 0.7, other_wheels, 0},
+    {"storm", MILLION, "wheel", "steady_worst_us", 0.01, other_wheels, 0},
+    {timed, MILLION, "queue-at", "time_ns", 0.6, "libev", 0},
+    {timed, THOUSAND, ours, "time_ns", 1, "libuv,libevent,libevent-common,libev", 0},
+    {timed, (size_t)10 * MILLION, ours, "time_ns", 2, itself_at_a_million, 0},
+    {"churn", (size_t)10 * MILLION, ours, "bytes", 1.01, itself_at_a_million, 0},
+
+    {start_and_cancel, 0, "manager", "time_ns", 1, "libevent-locked", ONE_THREAD},
+    {start_and_cancel, 0, "manager", "time_ns", 0.35, "libevent-locked", SEVERAL_THREADS},
+    {"deadlines", 0, "manager", "time_ns", 0.2, "libevent-locked", SEVERAL_THREADS | GOAL},
+    {"deadlines-release", 0, "manager", "time_ns", 1.3, "libevent-locked", ONE_THREAD},
+    {"deadlines-release", 0, "manager", "time_ns", 0.5, "libevent-locked", SEVERAL_THREADS},
+    {"deadlines-handoff", 0, "manager", "time_ns", 0.7, "libevent-locked", 0},
+
+    {"load", MILLION, managers, "cpu_ns", 1.0 / 8, "plain-libuv", 0},
+    {"load", MILLION, managers, "cpu_ns", 1.0 / 15, "plain-libuv", GOAL},
+    {"load", MILLION, managers, "start_ns", 2, "plain-libuv", 0},
+    {"load", MILLION, managers, "bytes", 112, NULL, 0},
+    {"load,cancel", MILLION, managers, "p99_us", 2000, NULL, 0},
+    {"load,cancel,fine-tick", 0, managers, "early", 0, NULL, 0},
+    {"fine-tick", 0, managers, "p99_us", 500, NULL, 0},
+    {"idle", 0, managers, "wakeups", 1, NULL, 0},
+    {"flood", 0, managers, "p99_us", 2000, NULL, 0},
 };
 
 static bool applies(const struct target *target, const struct job *job)
 {
-    return in_list(target->workloads, job->setting.workload->name) &&
+    const unsigned excluded_by = job->setting.starters > 1 ? ONE_THREAD : SEVERAL_THREADS;
+
+    return (target->traits & excluded_by) == 0 &&
+           in_list(target->workloads, job->setting.workload->name) &&
            in_list(target->subjects, job->subject_name) &&
            (target->timers == 0 || target->timers == job->setting.timers);
 }
@@ -88,8 +110,16 @@ static const struct job *best_rival(const struct job_list *list, const struct ta
     return best;
 }
 
-static const char *outcome_of(struct summary own, struct summary unit, double limit)
+static const char *outcome_of(struct summary own, struct summary unit, const struct target *target)
 {
+    const double limit = target->limit;
+
+    if (target->traits & AT_LEAST) {
+        if (own.median >= limit * unit.median)
+            return "met";
+        return own.max >= limit * unit.min ? "within noise" : "missed";
+    }
+
     /* What must never happen is not excused by the rounds in which it did not. */
     if (limit == 0)
         return own.max == 0 ? "met" : "missed";
@@ -105,7 +135,11 @@ static bool judge(const struct job_list *list, const struct target *target, cons
     const struct summary figures = figures_for(target, own);
     struct summary unit = {1, 1, 1};
 
-    *result = (struct verdict){.job = own, .metric = target->metric, .limit = target->limit};
+    *result = (struct verdict){.job = own,
+                               .metric = target->metric,
+                               .limit = target->limit,
+                               .is_least = target->traits & AT_LEAST,
+                               .is_goal = target->traits & GOAL};
     if (target->against != NULL) {
         const struct job *const rival = best_rival(list, target, own);
 
@@ -116,7 +150,7 @@ static bool judge(const struct job_list *list, const struct target *target, cons
             target->against == itself_at_a_million ? target->against : rival->subject_name;
     }
     result->value = figures.median / unit.median;
-    result->outcome = outcome_of(figures, unit, target->limit);
+    result->outcome = outcome_of(figures, unit, target);
     return true;
 }
 

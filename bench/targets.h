@@ -10,6 +10,8 @@ struct verdict {
     const char *against; /* what `value` is a ratio to; NULL if it is the figure itself */
     double value;
     double limit;
+    bool is_least;       /* the limit is the least that will do, not the most */
+    bool is_goal;        /* hoped for, beyond a target */
     const char *outcome; /* "met", "missed", or "within noise" if only some rounds would meet it */
 };
 

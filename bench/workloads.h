@@ -16,6 +16,12 @@ extern const struct workload fine_tick_workload;
 extern const struct workload idle_workload;
 extern const struct workload flood_workload;
 
+/* Threads that start timers and cancel them. The subject is a deadline_keeper. */
+extern const struct workload deadlines_workload;
+extern const struct workload deadlines_release_workload;
+extern const struct workload deadlines_handoff_workload;
+extern const struct workload deadlines_many_workload;
+
 /* All of them, and then NULL. */
 extern const struct workload *const all_workloads[];
 

@@ -81,6 +81,8 @@ const struct workload flood_workload = {
     .summary = "the lateness of a 1 ms periodic timer while a thread starts 10 million others",
     .metrics = (const char *const[]){"p50_us", "p99_us", "max_us", "periods", NULL},
     .measure = measure_flood,
-    .services = "manager,manager-batch",
+    .entrants = both_managers,
+    .threads = ONE_STARTER,
+    .sizing = FIXED_SIZE,
     .timers = 10000000,
 };

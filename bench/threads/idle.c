@@ -38,6 +38,8 @@ const struct workload idle_workload = {
     .summary = "one timer is an hour away; wake-ups in 10 s",
     .metrics = (const char *const[]){"wakeups", NULL},
     .measure = measure_idle,
-    .services = "manager",
+    .entrants = manager_alone,
+    .threads = ONE_STARTER,
+    .sizing = FIXED_SIZE,
     .timers = 1,
 };

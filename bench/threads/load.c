@@ -10,7 +10,6 @@
 #include <err.h>
 #include <pthread.h>
 #include <stdlib.h>
-#include <sys/resource.h>
 
 enum { SHORTEST_DELAY_MS = 1000, LONGEST_DELAY_MS = 3000 };
 
@@ -25,23 +24,6 @@ struct starter {
     size_t clock_reads;
     tw_ns starting; /* how long all its starts took */
 };
-
-struct usage {
-    double cpu_ns;
-    double peak_bytes;
-};
-
-static struct usage usage_so_far(void)
-{
-    struct rusage usage;
-
-    getrusage(RUSAGE_SELF, &usage);
-    return (struct usage){
-        .cpu_ns = 1e9 * (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-                  1e3 * (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec),
-        .peak_bytes = 1024 * (double)usage.ru_maxrss,
-    };
-}
 
 static double clock_read_ns(void)
 {
@@ -190,13 +172,22 @@ static void measure_fine_tick(const struct job *job, double *figures)
 static const char *const metrics[] = {"start_ns", "cpu_ns", "bytes", "p50_us",
                                       "p99_us",   "max_us", "early", NULL};
 
+static const struct entrant entrants[] = {
+    {"manager", &manager_service},
+    {"manager-batch", &manager_batch_service},
+    {"plain-libuv", &plain_libuv_service},
+    {0},
+};
+
 const struct workload load_workload = {
     .name = "load",
     .summary = "threads start timers 1 to 3 s ahead, which fire on workers",
     .baseline = "plain-libuv",
     .metrics = metrics,
     .measure = measure_load,
-    .services = "manager,manager-batch,plain-libuv",
+    .entrants = entrants,
+    .threads = ANY_STARTERS,
+    .sizing = BY_LOAD_SIZE,
 };
 
 const struct workload cancel_workload = {
@@ -205,7 +196,9 @@ const struct workload cancel_workload = {
     .baseline = "plain-libuv",
     .metrics = metrics,
     .measure = measure_cancel,
-    .services = "manager,manager-batch,plain-libuv",
+    .entrants = entrants,
+    .threads = ANY_STARTERS,
+    .sizing = BY_LOAD_SIZE,
 };
 
 const struct workload fine_tick_workload = {
@@ -213,6 +206,8 @@ const struct workload fine_tick_workload = {
     .summary = "load, with 100,000 timers and a tick of 100 us",
     .metrics = metrics,
     .measure = measure_fine_tick,
-    .services = "manager",
+    .entrants = manager_alone,
+    .threads = ONE_STARTER,
+    .sizing = FIXED_SIZE,
     .timers = 100000,
 };

@@ -56,7 +56,6 @@ static void join(void)
 }
 
 const struct service manager_service = {
-    .name = "manager",
     .batch = 1,
     .open = open_manager,
     .start = schedule,
@@ -65,10 +64,17 @@ const struct service manager_service = {
 };
 
 const struct service manager_batch_service = {
-    .name = "manager-batch",
     .batch = MAX_BATCH,
     .open = open_manager,
     .start = submit,
     .cancel = cancel,
     .join = join,
+};
+
+const struct entrant manager_alone[] = {{"manager", &manager_service}, {0}};
+
+const struct entrant both_managers[] = {
+    {"manager", &manager_service},
+    {"manager-batch", &manager_batch_service},
+    {0},
 };

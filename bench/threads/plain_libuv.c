@@ -161,7 +161,6 @@ static void join(void)
 }
 
 const struct service plain_libuv_service = {
-    .name = "plain-libuv",
     .batch = 1,
     .open = open_workers,
     .start = start,

@@ -3,10 +3,11 @@
 #define TICKWHEEL_BENCH_THREADS_SERVICE_H
 
 #include "clock.h"
+#include "job.h"
 
 #include <tickwheel/manager.h>
 
-enum { MAX_BATCH = 64, MAX_THREADS = 64, HOUR_MS = 3600000 };
+enum { MAX_BATCH = 64, HOUR_MS = 3600000 };
 
 /* The benchmark's record of one one-shot timer. */
 struct probe {
@@ -25,7 +26,6 @@ struct probe {
 
 /* As with a bench_subject, a process has one. Its calls exit with a message if they fail. */
 struct service {
-    const char *name;
     size_t batch; /* the most probes that one call to `start` takes */
     void (*open)(unsigned workers, tw_ns tick);
     void (*start)(struct probe *probes, size_t count);
@@ -36,6 +36,10 @@ struct service {
 extern const struct service manager_service;
 extern const struct service manager_batch_service;
 extern const struct service plain_libuv_service;
+
+/* The usual subjects: the manager with single starts, and then with batches too. */
+extern const struct entrant manager_alone[];
+extern const struct entrant both_managers[];
 
 /* The manager that either of our two services has opened. */
 tw_manager *opened_manager(void);
