@@ -12,7 +12,7 @@
 #include <strings.h>
 
 /* getopt_long() answers FIRST_FLAG + i for flags[i], clear of every short option. */
-enum { MAX_FLAGS = 16, FIRST_FLAG = 256 };
+enum { MAX_FLAGS = 32, FIRST_FLAG = 256 };
 
 static const struct {
     const char *placeholder, *example;
@@ -24,6 +24,9 @@ static const struct {
     [FLAG_RANGE] = {"RANGE", "1s..3s or 250ms"},
     [FLAG_SHARE] = {"SHARE", "30% or 0.3"},
     [FLAG_ADDRESS] = {"ADDRESS", "127.0.0.1:7000, [::1]:7000 or localhost:0"},
+    [FLAG_COUNTS] = {"N,...", "8 or 1k,1M"},
+    [FLAG_TEXT] = {"TEXT", ""},
+    [FLAG_TEXTS] = {"TEXT", ""},
 };
 
 void refuse_flag(const flag *refused, const char *expected, ...)
@@ -69,12 +72,39 @@ static void refuse_value(const flag *refused)
     case FLAG_ADDRESS:
         refuse_flag(refused, "HOST:PORT with a port up to 65535, like %s", example);
         break;
+    case FLAG_COUNTS:
+        refuse_flag(refused, "up to %d whole numbers from %s to %s, written like %s", MAX_LIST,
+                    format_count(refused->least).text, format_count(refused->most).text, example);
+        break;
+    case FLAG_TEXT:
+        refuse_flag(refused, "a value");
+        break;
+    case FLAG_TEXTS:
+        refuse_flag(refused, "a value, and the flag at most %d times", MAX_LIST);
+        break;
     }
 }
 
 static bool within_bounds(const flag *bounds, uint64_t value)
 {
     return value >= bounds->least && value <= bounds->most;
+}
+
+static bool all_within_bounds(const flag *bounds, const count_list *list)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (!within_bounds(bounds, list->items[i]))
+            return false;
+    }
+    return true;
+}
+
+static bool append_text(text_list *list, const char *text)
+{
+    if (*text == '\0' || list->count == MAX_LIST)
+        return false;
+    list->items[list->count++] = text;
+    return true;
 }
 
 static bool parse_value(const flag *given)
@@ -100,6 +130,13 @@ static bool parse_value(const flag *given)
         return parse_share(given->text, number);
     case FLAG_ADDRESS:
         return parse_address(given->text, given->value);
+    case FLAG_COUNTS:
+        return parse_counts(given->text, given->value) && all_within_bounds(given, given->value);
+    case FLAG_TEXT:
+        *(const char **)given->value = given->text;
+        return *given->text != '\0';
+    case FLAG_TEXTS:
+        return append_text(given->value, given->text);
     }
     return false;
 }

@@ -2,7 +2,10 @@
 #ifndef TICKWHEEL_CLI_FLAGS_H
 #define TICKWHEEL_CLI_FLAGS_H
 
+#include "values.h"
+
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /* Beside EXIT_SUCCESS and EXIT_FAILURE: the program was called wrongly. */
@@ -16,8 +19,16 @@ typedef enum {
     FLAG_TIMEOUT,  /* tw_ns above 0, or TW_NEVER for "none" */
     FLAG_RANGE,    /* duration_range, up to `most` */
     FLAG_SHARE,    /* uint64_t */
-    FLAG_ADDRESS   /* host_and_port */
+    FLAG_ADDRESS,  /* host_and_port */
+    FLAG_COUNTS,   /* count_list, each from `least` to `most` */
+    FLAG_TEXT,     /* const char *, as typed and not empty */
+    FLAG_TEXTS     /* text_list, zeroed: such a text for each time that the flag is given */
 } flag_kind;
+
+typedef struct {
+    const char *items[MAX_LIST];
+    size_t count;
+} text_list;
 
 typedef struct {
     const char *name;

@@ -2,11 +2,13 @@
 
 #include "decimal.h"
 
-#include <arpa/inet.h>
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+#include <uv.h>
 
 #define SPACES " \t\r\n"
 #define DIGITS "0123456789"
@@ -61,7 +63,7 @@ static const unit *scan_quantity(const char **text, const unit *units, uint64_t 
         return NULL;
     word = skip_spaces(word);
 
-    const size_t length = strcspn(word, SPACES DIGITS ".");
+    const size_t length = strcspn(word, SPACES DIGITS ".,");
 
     while (units->names[0] != NULL && !has_name(units, word, length))
         units++;
@@ -137,6 +139,23 @@ bool parse_count(const char *text, uint64_t *count)
     return parse_quantity(text, count_units, UINT64_MAX, count);
 }
 
+bool parse_counts(const char *text, count_list *counts)
+{
+    count_list list = {0};
+
+    for (;; text++) {
+        if (list.count == MAX_LIST ||
+            scan_quantity(&text, count_units, &list.items[list.count++]) == NULL)
+            return false;
+        if (*text != ',')
+            break;
+    }
+    if (*text != '\0')
+        return false;
+    *counts = list;
+    return true;
+}
+
 bool parse_share(const char *text, uint64_t *share)
 {
     return parse_quantity(text, share_units, WHOLE_SHARE, share);
@@ -157,8 +176,21 @@ static bool is_ipv6(const char *host)
     if (length >= sizeof digits)
         return false;
     snprintf(digits, sizeof digits, "%.*s", (int)length, host);
-    return inet_pton(AF_INET6, digits, &binary) == 1 &&
+    return uv_inet_pton(AF_INET6, digits, &binary) == 0 &&
            (host[length] == '\0' || consists_of(host + length + 1, HOST_CHARACTERS));
+}
+
+/* Numbers as C writes them, with dots between. */
+static bool is_dotted_numbers(const char *host)
+{
+    char *end = NULL;
+
+    for (; isdigit((unsigned char)*host); host = end + 1) {
+        (void)strtoul(host, &end, 0);
+        if (*end != '.')
+            return *end == '\0';
+    }
+    return false;
 }
 
 static bool is_ipv4_or_name(const char *host)
@@ -166,8 +198,8 @@ static bool is_ipv4_or_name(const char *host)
     struct in_addr binary;
 
     /* A resolver would fill out "127.1", and read "010.0.0.1" as octal. */
-    if (consists_of(host, DIGITS ".") || inet_aton(host, &binary))
-        return inet_pton(AF_INET, host, &binary) == 1;
+    if (consists_of(host, DIGITS ".") || is_dotted_numbers(host))
+        return uv_inet_pton(AF_INET, host, &binary) == 0;
     return consists_of(host, HOST_CHARACTERS);
 }
 

@@ -6,6 +6,7 @@
 #define TICKWHEEL_CLI_VALUES_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include <tickwheel/ns.h>
@@ -16,6 +17,13 @@
 typedef struct {
     tw_ns least, most;
 } duration_range;
+
+enum { MAX_LIST = 16 };
+
+typedef struct {
+    uint64_t items[MAX_LIST];
+    size_t count;
+} count_list;
 
 typedef struct {
     char host[256]; /* a name or a numeric address, without brackets */
@@ -30,6 +38,9 @@ bool parse_range(const char *text, duration_range *range);
 
 /* "1000000", "1_000_000", "1e6" or "1M". */
 bool parse_count(const char *text, uint64_t *count);
+
+/* "1k,1M": up to MAX_LIST counts, with commas between. */
+bool parse_counts(const char *text, count_list *counts);
 
 /* "30%" or "0.3", in parts of WHOLE_SHARE. */
 bool parse_share(const char *text, uint64_t *share);
