@@ -1,8 +1,10 @@
 /* The tickwheel program: picks the command. */
 #include "commands.h"
 #include "flags.h"
+#include "process.h"
 #include "text.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,7 +14,7 @@
 static const char usage[] = "Usage: tickwheel COMMAND [FLAG]...\n"
                             "\n"
                             "  load       what timers cost on this machine, and how late they are\n"
-                            "  serve      an echo server that closes idle connections\n"
+                            "  serve      an echo server that closes idle connections (Linux)\n"
                             "\n"
                             "  --help     show this help; after a command, show its flags\n"
                             "  --version  show the version\n";
@@ -40,6 +42,11 @@ static int run_command(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    if (!reserve_standard_descriptors()) {
+        complain("a standard stream is closed, and /dev/null cannot take its place: %s",
+                 strerror(errno));
+        return EXIT_FAILURE;
+    }
     if (argc < 2) {
         complain("no command: expected load, serve, --help or --version");
         return EXIT_USAGE;

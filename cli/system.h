@@ -1,4 +1,4 @@
-/* The little that the commands ask of the system, beside threads and sockets. */
+/* What `serve` and the benchmarks ask of Linux, beside threads and sockets. */
 #ifndef TICKWHEEL_CLI_SYSTEM_H
 #define TICKWHEEL_CLI_SYSTEM_H
 

@@ -94,7 +94,8 @@ bool flush_output(void)
 {
     if (fflush(stdout) == 0 && !ferror(stdout))
         return true;
-    complain("cannot write to standard output: %s", strerror(errno));
+    complain("cannot write to standard output: %s",
+             errno == EBADF ? "it is not open for writing" : strerror(errno));
     clearerr(stdout); /* so that it is said once */
     return false;
 }

@@ -1,20 +1,20 @@
 #include "ledger.h"
 
-#include "system.h"
-
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <sys/mman.h>
+#include <string.h>
+
+#include <uv.h>
 
 /* Two values of `due` that no plan can reach. */
-#define NOT_STARTED 0
+#define NOT_STARTED (TW_NEVER - 1)
 #define ABORTED TW_NEVER
 
 typedef struct {
     tw_ns due;             /* for the next call; after the start, only its worker touches this */
     atomic_uint calls;     /* read by the cancelling thread while the worker counts */
     unsigned allowed : 31; /* the most calls that would be right */
-    bool cancelled : 1;
+    unsigned cancelled : 1;
 } timer_record;
 
 _Static_assert(sizeof(timer_record) == 16, "100 million of these have to fit beside the timers");
@@ -57,12 +57,16 @@ load_ledger *ledger_new(const load_plan *plan)
     if (ledger == NULL)
         return NULL;
     ledger->plan = plan;
-    ledger->records = mmap(NULL, table_size(plan), PROT_READ | PROT_WRITE,
-                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
-    if (ledger->records == MAP_FAILED) {
+    ledger->records = malloc(table_size(plan));
+    if (ledger->records == NULL) {
         free(ledger);
         return NULL;
     }
+
+    /* Not zeros: a compiler would turn the two calls into calloc(), which touches no page. */
+    memset(ledger->records, 0xff, table_size(plan));
+    for (size_t i = 0; i < plan->timers; i++)
+        ledger->records[i] = (timer_record){.due = NOT_STARTED};
     if (plan->cancel_share != 0)
         ledger->ids = (tw_id *)(ledger->records + plan->timers);
     return ledger;
@@ -70,7 +74,7 @@ load_ledger *ledger_new(const load_plan *plan)
 
 void ledger_free(load_ledger *ledger)
 {
-    munmap(ledger->records, table_size(ledger->plan));
+    free(ledger->records);
     free(ledger);
 }
 
@@ -93,7 +97,7 @@ static unsigned on_timer(const tw_event *event, void *data)
         return TW_TASK_DONE;
     }
 
-    const tw_ns now = read_clock(CLOCK_MONOTONIC);
+    const tw_ns now = uv_hrtime();
     const unsigned calls = atomic_fetch_add_explicit(&record->calls, 1, memory_order_relaxed) + 1;
 
     if (calls > tally->plan->calls)
@@ -131,7 +135,7 @@ int ledger_start(load_ledger *ledger, tw_manager *manager, size_t timer)
                           .missed = TW_MISSED_BURST};
 
     record->allowed = (unsigned)plan->calls & INT32_MAX;
-    record->due = read_clock(CLOCK_MONOTONIC) + task.delay;
+    record->due = uv_hrtime() + task.delay;
 
     const int error =
         tw_manager_submit(manager, &task, 1, ledger->ids != NULL ? &ledger->ids[timer] : NULL);

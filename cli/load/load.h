@@ -4,6 +4,7 @@
  *   command.c   the flags
  *   run.c       the manager and the threads, from the first start to the last call
  *   ledger.c    what each timer should do, and what it did
+ *   console.c   the terminal and Ctrl-C
  *   memory.c    how much memory there is, and how much is in use
  *   report.c    the report, the histogram, the JSON and the progress bar
  */
@@ -39,6 +40,7 @@ typedef struct {
     tw_stats lateness;                          /* only its histogram is used */
     tw_ns starting;                             /* summed over the threads that start timers */
     tw_ns cpu, elapsed;
+    uint64_t passes, unfinished_passes; /* the workers', as the library counts them */
     uint64_t peak_rss;
     double library_bytes_per_timer; /* 0 if too few were pending at once to tell */
     bool interrupted;
@@ -50,14 +52,15 @@ bool run_load(const load_plan *plan, load_result *result);
 /* memory.c, all in bytes */
 uint64_t memory_available(void);
 uint64_t memory_resident(void);
-uint64_t memory_peak(void);
 
 /* report.c */
 void print_report(const load_plan *plan, const load_result *result);
 void print_json(const load_result *result);
 
-/* These draw on standard error, and only if that is a terminal. */
-void draw_progress(uint64_t started, uint64_t calls_settled, const load_plan *plan);
-void erase_progress(void);
+typedef struct {
+    char text[128];
+} progress_bar;
+
+progress_bar format_progress(uint64_t started, uint64_t calls_settled, const load_plan *plan);
 
 #endif

@@ -1,50 +1,29 @@
-/* What the kernel says of this process's memory. */
+/* How much memory this process may use, and how much it does. */
 #include "load.h"
 
-#include "system.h"
+#include "process.h"
 
-#include <sys/resource.h>
+#include <uv.h>
 
-static uint64_t own_size(const char *label)
-{
-    return read_size("/proc/self/status", label, 0);
-}
-
-/* Each libc has its own type for `resource`, and this one converts to them all. */
-static uint64_t room_under_limit(uint8_t resource, const char *usage_label)
-{
-    const uint64_t used = own_size(usage_label);
-    struct rlimit limit;
-
-    if (getrlimit(resource, &limit) != 0 || limit.rlim_cur == RLIM_INFINITY)
-        return UINT64_MAX;
-    return limit.rlim_cur > used ? limit.rlim_cur - used : 0;
-}
-
+/* Free memory is no guide: on most systems it leaves out caches that would make way at once. */
 uint64_t memory_available(void)
 {
-    const uint64_t bounds[] = {
-        read_size("/proc/meminfo", "MemAvailable:", UINT64_MAX),
-        read_size("/sys/fs/cgroup/memory.max", "", UINT64_MAX), /* a container's own limit */
-        room_under_limit(RLIMIT_AS, "VmSize:"),
-        room_under_limit(RLIMIT_DATA, "VmData:"),
-    };
+    const uint64_t limits[] = {uv_get_total_memory(), uv_get_constrained_memory(),
+                               address_space_limit()};
+    const uint64_t used = memory_resident();
     uint64_t least = SIZE_MAX;
 
-    for (size_t i = 0; i < sizeof bounds / sizeof bounds[0]; i++) {
-        if (bounds[i] < least)
-            least = bounds[i];
+    for (size_t i = 0; i < sizeof limits / sizeof limits[0]; i++) {
+        /* libuv answers 0 for a limit that it does not know. */
+        if (limits[i] != 0 && limits[i] < least)
+            least = limits[i];
     }
-    return least;
+    return least > used ? least - used : 0;
 }
 
 uint64_t memory_resident(void)
 {
-    return own_size("VmRSS:");
-}
+    size_t bytes = 0;
 
-/* Not getrusage(), whose peak includes the program that ran before exec(). */
-uint64_t memory_peak(void)
-{
-    return own_size("VmHWM:");
+    return uv_resident_set_memory(&bytes) == 0 ? bytes : 0;
 }

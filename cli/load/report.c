@@ -5,47 +5,26 @@
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
+
+#include <uv.h>
 
 static const char full_bar[] = "########################################";
 
 enum {
     HISTOGRAM_WIDTH = sizeof full_bar - 1,
     PROGRESS_WIDTH = 24,
-    PROGRESS_LINE_WIDTH = 60,
     BUCKETS_PER_ROW = 8, /* so that each row is a power of two */
     ROWS = TW_LATENESS_BUCKETS / BUCKETS_PER_ROW
 };
 
-/* A carriage return and spaces work on any terminal, even one that knows no escape codes. */
-static void overwrite_line(const char *line)
-{
-    struct winsize window;
-
-    if (ioctl(STDERR_FILENO, TIOCGWINSZ, &window) != 0)
-        return; /* not a terminal */
-
-    /* A line that wrapped would scroll on every redraw. A size of 0 is one that was never set. */
-    const bool narrow = window.ws_col > 0 && window.ws_col <= PROGRESS_LINE_WIDTH;
-    const int width = narrow ? window.ws_col - 1 : PROGRESS_LINE_WIDTH;
-
-    fprintf(stderr, "\r%-*.*s\r", width, width, line);
-}
-
-void draw_progress(uint64_t started, uint64_t calls_settled, const load_plan *plan)
+progress_bar format_progress(uint64_t started, uint64_t calls_settled, const load_plan *plan)
 {
     const double done = (double)calls_settled / (double)(plan->timers * plan->calls);
-    char line[128];
+    progress_bar bar;
 
-    snprintf(line, sizeof line, "[%-*.*s] %3d%%  %s started", PROGRESS_WIDTH,
+    snprintf(bar.text, sizeof bar.text, "[%-*.*s] %3d%%  %s started", PROGRESS_WIDTH,
              (int)(done * PROGRESS_WIDTH), full_bar, (int)(done * 100), format_count(started).text);
-    overwrite_line(line);
-}
-
-void erase_progress(void)
-{
-    overwrite_line("");
+    return bar;
 }
 
 static void print_histogram(const tw_stats *lateness)
@@ -123,8 +102,10 @@ void print_report(const load_plan *plan, const load_result *result)
                format_duration(tw_stats_lateness(lateness, 0.99)).text,
                format_duration(tw_stats_lateness(lateness, 0.999)).text,
                format_duration(lateness->lateness_max).text);
+    printf("%-18s%s, of which %s left work for the next\n", "passes",
+           format_count(result->passes).text, format_count(result->unfinished_passes).text);
     print_costs(result);
-    if (isatty(STDOUT_FILENO))
+    if (uv_guess_handle(fileno(stdout)) == UV_TTY)
         print_histogram(lateness);
 }
 
@@ -159,6 +140,8 @@ void print_json(const load_result *result)
         printf("\"library_bytes_per_timer\": %.1f, ", result->library_bytes_per_timer);
     else
         printf("\"library_bytes_per_timer\": null, ");
+    print_member("passes", result->passes);
+    print_member("unfinished_passes", result->unfinished_passes);
     print_member("elapsed_ns", result->elapsed);
     printf("\"interrupted\": %s}\n", result->interrupted ? "true" : "false");
 }

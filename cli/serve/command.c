@@ -1,5 +1,6 @@
 /* tickwheel serve: reads the flags, starts the workers, and waits for a signal. */
-#include "serve.h"
+#include "listen.h"
+#include "worker.h"
 
 #include "commands.h"
 #include "flags.h"
@@ -46,15 +47,14 @@ static void make_room_for_descriptors(int any_fd)
 static bool add_worker(worker_pool *pool, echo_server *server, const host_and_port *address)
 {
     echo_worker *const worker = &pool->workers[pool->opened];
+    const int listen_fd =
+        pool->opened == 0 ? listen_first(address) : listen_beside(pool->workers[0].acceptor.fd);
 
-    worker->server = server;
-    worker->listen_fd =
-        pool->opened == 0 ? listen_first(address) : listen_beside(pool->workers[0].listen_fd);
-    if (worker->listen_fd < 0)
+    if (listen_fd < 0)
         return false;
     pool->opened++;
 
-    int error = -worker_open(worker);
+    int error = -worker_open(worker, server, listen_fd);
 
     if (error == 0)
         error = pthread_create(&worker->thread, NULL, worker_run, worker);
@@ -92,10 +92,12 @@ static void print_totals(const worker_pool *pool)
         [CLOSED_AT_EXIT] = "closed at exit",
     };
     echo_totals sum = {0};
+    uint64_t unfinished_passes = 0;
 
     for (size_t i = 0; i < pool->running; i++) {
-        const echo_totals *const totals = &pool->workers[i].totals;
+        const echo_totals *const totals = &pool->workers[i].connections.totals;
 
+        unfinished_passes += pool->workers[i].unfinished_passes;
         sum.accepted += totals->accepted;
         sum.bytes_echoed += totals->bytes_echoed;
         for (size_t reason = 0; reason < CLOSE_REASONS; reason++)
@@ -105,6 +107,7 @@ static void print_totals(const worker_pool *pool)
     for (size_t reason = 0; reason < CLOSE_REASONS; reason++)
         printf("%-20s%" PRIu64 "\n", labels[reason], sum.closed[reason]);
     printf("%-20s%" PRIu64 "\n", "bytes echoed", sum.bytes_echoed);
+    printf("%-20s%" PRIu64 "\n", "unfinished passes", unfinished_passes);
 }
 
 static bool serve(echo_server *server, const host_and_port *address, size_t workers)
@@ -120,7 +123,7 @@ static bool serve(echo_server *server, const host_and_port *address, size_t work
     }
     while (started && pool.running < workers)
         started = add_worker(&pool, server, address);
-    started = started && announce_listener(pool.workers[0].listen_fd);
+    started = started && announce_listener(pool.workers[0].acceptor.fd);
     if (started)
         sigwait(&stop_signals, &received);
 
@@ -134,19 +137,19 @@ static bool serve(echo_server *server, const host_and_port *address, size_t work
 
 int serve_command(int argc, char **argv)
 {
-    echo_server server = {.max_connections = INT_MAX};
+    echo_server server = {.places.most = INT_MAX};
     host_and_port address = {0};
     uint64_t workers = 1;
     flag flags[] = {
         {"listen", FLAG_ADDRESS, &address, "127.0.0.1:7000",
          .help = "HOST:PORT; port 0 picks a free one"},
-        {"idle", FLAG_TIMEOUT, &server.idle, "10s",
+        {"idle", FLAG_TIMEOUT, &server.limits.idle, "10s",
          .help = "close after this long with no byte moving either way"},
-        {"lifetime", FLAG_TIMEOUT, &server.lifetime, "none",
+        {"lifetime", FLAG_TIMEOUT, &server.limits.lifetime, "none",
          .help = "close this long after accept, however busy"},
         {"workers", FLAG_COUNT, &workers, "1", "threads, each with its own listener", 1,
          MAX_WORKERS},
-        {"max-connections", FLAG_COUNT, &server.max_connections, NULL,
+        {"max-connections", FLAG_COUNT, &server.places.most, NULL,
          "in all; more wait in the backlog [what descriptors allow]", 1, INT_MAX},
         {0},
     };

@@ -2,14 +2,15 @@
  * A connection's life. It either waits to read, or holds unsent bytes and waits to write. So a
  * client that does not read is not read from, and the end of input is seen only once all is sent.
  */
-#include "serve.h"
+#include "connection.h"
+
+#include "watch.h"
 
 #include <errno.h>
 #include <netinet/in.h>
 #include <netinet/tcp.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
 
@@ -28,25 +29,31 @@ struct echo_connection {
 /* What a try at I/O came to. */
 typedef enum { IO_BLOCKED, IO_PROGRESS, IO_ENDED, IO_FAILED } io_result;
 
-static void close_connection(echo_worker *worker, echo_connection *connection, close_reason reason)
+static void close_socket(connection_set *set, int fd, close_reason reason)
 {
-    tw_timer_cancel(worker->queue, &connection->timer);
-    acceptor_release(worker, connection->fd, reason);
+    acceptor_release(set->acceptor, fd);
+    set->totals.closed[reason]++;
+}
+
+static void close_connection(connection_set *set, echo_connection *connection, close_reason reason)
+{
+    tw_timer_cancel(set->queue, &connection->timer);
+    close_socket(set, connection->fd, reason);
     free(connection->unsent);
     free(connection);
 }
 
 /* The whole cost of an idle timeout: no system call, and usually no move on the wheel. */
-static void note_activity(echo_worker *worker, echo_connection *connection, tw_ns time)
+static void note_activity(connection_set *set, echo_connection *connection, tw_ns time)
 {
-    const tw_ns idle_at = tw_ns_add(time, worker->server->idle);
+    const tw_ns idle_at = tw_ns_add(time, set->limits.idle);
 
-    tw_timer_extend_at(worker->queue, &connection->timer,
+    tw_timer_extend_at(set->queue, &connection->timer,
                        idle_at < connection->end_of_life ? idle_at : connection->end_of_life);
 }
 
 /* Returns how many bytes the kernel took, or -1 if the connection is broken. */
-static ssize_t send_some(echo_worker *worker, echo_connection *connection, const char *bytes,
+static ssize_t send_some(connection_set *set, echo_connection *connection, const char *bytes,
                          size_t length)
 {
     /* Without the flag, a client that has gone would end the process with SIGPIPE. */
@@ -55,27 +62,27 @@ static ssize_t send_some(echo_worker *worker, echo_connection *connection, const
     if (sent < 0)
         return errno == EAGAIN ? 0 : -1;
     connection->in_kernel += (uint64_t)sent;
-    worker->totals.bytes_echoed += (uint64_t)sent;
+    set->totals.bytes_echoed += (uint64_t)sent;
     return sent;
 }
 
-static io_result wait_for(const echo_worker *worker, echo_connection *connection, uint32_t events)
+static io_result wait_for(const connection_set *set, echo_connection *connection, uint32_t events)
 {
-    const int error = worker_watch(worker, EPOLL_CTL_MOD, connection->fd, events, connection);
+    const int error = watch(set->epoll_fd, EPOLL_CTL_MOD, connection->fd, events, connection);
 
     return error == 0 ? IO_PROGRESS : IO_FAILED;
 }
 
-static io_result echo(echo_worker *worker, echo_connection *connection)
+static io_result echo(connection_set *set, echo_connection *connection)
 {
-    const ssize_t received = recv(connection->fd, worker->buffer, sizeof worker->buffer, 0);
+    const ssize_t received = recv(connection->fd, set->buffer, sizeof set->buffer, 0);
 
     if (received < 0)
         return errno == EAGAIN ? IO_BLOCKED : IO_FAILED;
     if (received == 0)
         return IO_ENDED; /* the kernel still delivers its send buffer after the close */
 
-    const ssize_t sent = send_some(worker, connection, worker->buffer, (size_t)received);
+    const ssize_t sent = send_some(set, connection, set->buffer, (size_t)received);
 
     if (sent < 0)
         return IO_FAILED;
@@ -87,13 +94,13 @@ static io_result echo(echo_worker *worker, echo_connection *connection)
     connection->unsent = malloc(connection->unsent_to);
     if (connection->unsent == NULL)
         return IO_FAILED;
-    memcpy(connection->unsent, worker->buffer + sent, connection->unsent_to);
-    return wait_for(worker, connection, EPOLLOUT);
+    memcpy(connection->unsent, set->buffer + sent, connection->unsent_to);
+    return wait_for(set, connection, EPOLLOUT);
 }
 
-static io_result send_unsent(echo_worker *worker, echo_connection *connection)
+static io_result send_unsent(connection_set *set, echo_connection *connection)
 {
-    const ssize_t sent = send_some(worker, connection, connection->unsent + connection->unsent_from,
+    const ssize_t sent = send_some(set, connection, connection->unsent + connection->unsent_from,
                                    connection->unsent_to - connection->unsent_from);
 
     if (sent <= 0)
@@ -104,24 +111,24 @@ static io_result send_unsent(echo_worker *worker, echo_connection *connection)
 
     free(connection->unsent);
     connection->unsent = NULL;
-    return wait_for(worker, connection, EPOLLIN);
+    return wait_for(set, connection, EPOLLIN);
 }
 
-static void settle(echo_worker *worker, echo_connection *connection, io_result result)
+static void settle(connection_set *set, echo_connection *connection, io_result result)
 {
     if (result == IO_PROGRESS)
-        note_activity(worker, connection, tw_queue_now(worker->queue));
+        note_activity(set, connection, tw_queue_now(set->queue));
     else if (result == IO_ENDED)
-        close_connection(worker, connection, CLOSED_BY_CLIENT);
+        close_connection(set, connection, CLOSED_BY_CLIENT);
     else if (result == IO_FAILED)
-        close_connection(worker, connection, CLOSED_ON_ERROR);
+        close_connection(set, connection, CLOSED_ON_ERROR);
 }
 
 /* The event's bits do not matter: after EPOLLERR or EPOLLHUP, either call reports the cause. */
-void connection_ready(echo_worker *worker, echo_connection *connection)
+void connection_ready(connection_set *set, echo_connection *connection)
 {
-    settle(worker, connection,
-           connection->unsent == NULL ? echo(worker, connection) : send_unsent(worker, connection));
+    settle(set, connection,
+           connection->unsent == NULL ? echo(set, connection) : send_unsent(set, connection));
 }
 
 /*
@@ -146,47 +153,47 @@ static tw_ns time_since_drain(echo_connection *connection)
 
 static void on_timeout(tw_queue *queue, tw_timer *timer)
 {
-    echo_worker *const worker = tw_queue_data(queue);
+    connection_set *const set = tw_queue_data(queue);
     echo_connection *const connection = timer->data;
     const tw_ns now = tw_queue_now(queue);
 
     if (now >= connection->end_of_life) {
-        close_connection(worker, connection, CLOSED_AT_LIFETIME);
+        close_connection(set, connection, CLOSED_AT_LIFETIME);
         return;
     }
 
     /* Input may have come since the batch was fetched, or may not have fitted in it. */
-    const io_result late_input = connection->unsent == NULL ? echo(worker, connection) : IO_BLOCKED;
+    const io_result late_input = connection->unsent == NULL ? echo(set, connection) : IO_BLOCKED;
 
     if (late_input != IO_BLOCKED) {
-        settle(worker, connection, late_input);
+        settle(set, connection, late_input);
         return;
     }
 
     /* A drain within one step of the last activity is that activity's own echo. */
     const tw_ns quiet = time_since_drain(connection);
 
-    if (tw_ns_add(quiet, KERNEL_CLOCK_STEP) < worker->server->idle)
-        note_activity(worker, connection, now + KERNEL_CLOCK_STEP - quiet);
+    if (tw_ns_add(quiet, KERNEL_CLOCK_STEP) < set->limits.idle)
+        note_activity(set, connection, now + KERNEL_CLOCK_STEP - quiet);
     else
-        close_connection(worker, connection, CLOSED_IDLE);
+        close_connection(set, connection, CLOSED_IDLE);
 }
 
-void connection_open(echo_worker *worker, int fd)
+void connection_open(connection_set *set, int fd)
 {
     echo_connection *const connection = malloc(sizeof *connection);
-    const tw_ns now = tw_queue_now(worker->queue);
+    const tw_ns now = tw_queue_now(set->queue);
 
+    set->totals.accepted++;
     if (connection == NULL) {
-        acceptor_release(worker, fd, CLOSED_ON_ERROR);
+        close_socket(set, fd, CLOSED_ON_ERROR);
         return;
     }
-    *connection =
-        (echo_connection){.fd = fd, .end_of_life = tw_ns_add(now, worker->server->lifetime)};
+    *connection = (echo_connection){.fd = fd, .end_of_life = tw_ns_add(now, set->limits.lifetime)};
     tw_timer_init(&connection->timer, on_timeout, connection);
-    note_activity(worker, connection, now);
-    if (worker_watch(worker, EPOLL_CTL_ADD, fd, EPOLLIN, connection) != 0)
-        close_connection(worker, connection, CLOSED_ON_ERROR);
+    note_activity(set, connection, now);
+    if (watch(set->epoll_fd, EPOLL_CTL_ADD, fd, EPOLLIN, connection) != 0)
+        close_connection(set, connection, CLOSED_ON_ERROR);
 }
 
 static void on_exit_close(tw_queue *queue, tw_timer *timer)
@@ -195,7 +202,7 @@ static void on_exit_close(tw_queue *queue, tw_timer *timer)
 }
 
 /* Every connection has a pending timer, so the queue doubles as the list of them. */
-void connection_close_all(echo_worker *worker)
+void connection_close_all(connection_set *set)
 {
-    tw_queue_clear(worker->queue, on_exit_close);
+    tw_queue_clear(set->queue, on_exit_close);
 }

@@ -1,5 +1,4 @@
-/* The listening sockets: one for each worker, all on one port. */
-#include "serve.h"
+#include "listen.h"
 
 #include "text.h"
 
@@ -32,7 +31,7 @@ static int open_listener(const struct sockaddr *address, socklen_t size, bool fi
         return -errno;
     if (enable(fd, SOL_SOCKET, SO_REUSEADDR) && enable(fd, IPPROTO_TCP, TCP_NODELAY) &&
         (first || enable(fd, SOL_SOCKET, SO_REUSEPORT)) && bind(fd, address, size) == 0 &&
-        listen(fd, SOMAXCONN) == 0 && enable(fd, SOL_SOCKET, SO_REUSEPORT))
+        listen(fd, LISTEN_BACKLOG) == 0 && enable(fd, SOL_SOCKET, SO_REUSEPORT))
         return fd;
 
     const int error = errno;

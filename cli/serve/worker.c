@@ -1,48 +1,58 @@
 /* A worker's loop: wait, handle a batch of I/O, run the timers. */
-#include "serve.h"
+#include "worker.h"
+
+#include "watch.h"
 
 #include <errno.h>
 #include <signal.h>
-#include <sys/epoll.h>
 #include <unistd.h>
 
+/*
+ * This only sets how often the timers get a pass. What does not fit is first in the next batch,
+ * and a connection has one event at most, so no backlog builds up behind it.
+ */
 enum { EVENTS_PER_BATCH = 256 };
 
-int worker_watch(const echo_worker *worker, int operation, int fd, uint32_t events, void *source)
-{
-    struct epoll_event event = {.events = events, .data.ptr = source};
-
-    return epoll_ctl(worker->epoll_fd, operation, fd, &event) == 0 ? 0 : -errno;
-}
-
-/* The queue's descriptor wakes the loop more precisely than a timeout for epoll_wait() would. */
+/* The queue's descriptor wakes the loop more precisely than a timeout for epoll_wait() does. */
 static int open_queue(echo_worker *worker)
 {
-    const int error = tw_queue_new(&worker->queue, &(tw_queue_options){.data = worker});
+    /* No budget is set, so that on a busy loop the timers get their fair share of the time. */
+    const tw_queue_options options = {.data = &worker->connections};
+    const int error = tw_queue_new(&worker->queue, &options);
 
     if (error != 0)
         return error;
 
     const int fd = tw_queue_fd(worker->queue);
 
-    return fd < 0 ? fd : worker_watch(worker, EPOLL_CTL_ADD, fd, EPOLLIN, worker->queue);
+    if (fd < 0)
+        return fd == -ENOTSUP ? 0 : fd;
+    worker->watches_queue = true;
+    return watch(worker->epoll_fd, EPOLL_CTL_ADD, fd, EPOLLIN, worker->queue);
 }
 
-int worker_open(echo_worker *worker)
+int worker_open(echo_worker *worker, echo_server *server, int listen_fd)
 {
-    echo_server *const server = worker->server;
-
+    worker->server = server;
+    worker->acceptor.fd = listen_fd;
     worker->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
-    if (worker->epoll_fd < 0)
-        return -errno;
 
-    int error = open_queue(worker);
+    int error = worker->epoll_fd < 0 ? -errno : open_queue(worker);
 
     if (error == 0)
-        error = worker_watch(worker, EPOLL_CTL_ADD, server->stop_fd, EPOLLIN, &server->stop_fd);
-    if (error == 0)
-        error = acceptor_start(worker);
-    return error;
+        error = watch(worker->epoll_fd, EPOLL_CTL_ADD, server->stop_fd, EPOLLIN, &server->stop_fd);
+    if (error != 0)
+        return error;
+
+    worker->connections.limits = server->limits;
+    worker->connections.epoll_fd = worker->epoll_fd;
+    worker->connections.queue = worker->queue;
+    worker->connections.acceptor = &worker->acceptor;
+
+    worker->acceptor.epoll_fd = worker->epoll_fd;
+    worker->acceptor.queue = worker->queue;
+    worker->acceptor.places = &server->places;
+    return acceptor_start(&worker->acceptor);
 }
 
 void worker_close(echo_worker *worker)
@@ -50,7 +60,12 @@ void worker_close(echo_worker *worker)
     tw_queue_free(worker->queue);
     if (worker->epoll_fd >= 0)
         close(worker->epoll_fd);
-    close(worker->listen_fd);
+    close(worker->acceptor.fd);
+}
+
+static void on_client(int fd, void *connections)
+{
+    connection_open(connections, fd);
 }
 
 /*
@@ -65,10 +80,10 @@ static bool handle_batch(echo_worker *worker, const struct epoll_event *events, 
 
         if (source == &worker->server->stop_fd)
             return false;
-        if (source == &worker->listen_fd)
-            acceptor_ready(worker);
+        if (source == &worker->acceptor)
+            acceptor_ready(&worker->acceptor, on_client, &worker->connections);
         else if (source != worker->queue)
-            connection_ready(worker, source);
+            connection_ready(&worker->connections, source);
     }
     return true;
 }
@@ -79,7 +94,8 @@ void *worker_run(void *argument)
     struct epoll_event events[EVENTS_PER_BATCH];
 
     for (;;) {
-        const int count = epoll_wait(worker->epoll_fd, events, EVENTS_PER_BATCH, -1);
+        const int timeout = worker->watches_queue ? -1 : tw_queue_timeout_ms(worker->queue);
+        const int count = epoll_wait(worker->epoll_fd, events, EVENTS_PER_BATCH, timeout);
 
         if (count < 0 && errno != EINTR) {
             worker->error = errno;
@@ -92,7 +108,12 @@ void *worker_run(void *argument)
         /* Only after the batch: a timeout frees a connection that an event may point to. */
         tw_queue_run(worker->queue);
     }
-    acceptor_stop(worker);
-    connection_close_all(worker);
+
+    tw_stats stats;
+
+    tw_queue_stats(worker->queue, &stats);
+    worker->unfinished_passes = stats.unfinished_passes;
+    acceptor_stop(&worker->acceptor);
+    connection_close_all(&worker->connections);
     return NULL;
 }

@@ -119,7 +119,7 @@ static size_t count_threads(pid_t pid)
     return status.st_nlink - 2;
 }
 
-/* Returns once the run has begun: the signals are blocked before any worker is made. */
+/* Returns once the run has begun: the signals are caught before any worker is made. */
 static void start_and_await_workers(program *child, const char *arguments)
 {
     const tw_ns give_up = real_now() + PATIENCE;
@@ -131,17 +131,27 @@ static void start_and_await_workers(program *child, const char *arguments)
     }
 }
 
-static void ctrl_c_reports_what_ran(void **state)
+static void assert_signal_reports_what_ran(int signal)
 {
     program child = {0};
 
     start_and_await_workers(&child, "load --timers 1M --delay 1h --workers 2 --json");
-    kill(child.pid, SIGINT);
+    kill(child.pid, signal);
     assert_int_equal(program_finish(&child), 0);
     assert_nothing_wrong(&child);
     assert_contains(child.out, "\"interrupted\": true");
     assert_int_equal(program_figure(&child, "fired"), 0);
     assert_int_equal(program_figure(&child, "aborted"), program_figure(&child, "started"));
+}
+
+static void ctrl_c_reports_what_ran(void **state)
+{
+    assert_signal_reports_what_ran(SIGINT);
+}
+
+static void so_does_sigterm(void **state)
+{
+    assert_signal_reports_what_ran(SIGTERM);
 }
 
 static void piped_output_is_plain_text(void **state)
@@ -258,6 +268,7 @@ int main(void)
         cmocka_unit_test(a_timer_that_races_its_cancel_counts_once),
         cmocka_unit_test(periodic_timers_may_be_cancelled_in_mid_call),
         cmocka_unit_test(ctrl_c_reports_what_ran),
+        cmocka_unit_test(so_does_sigterm),
         cmocka_unit_test(piped_output_is_plain_text),
         cmocka_unit_test(a_terminal_gets_a_progress_bar_and_a_histogram),
         cmocka_unit_test(the_progress_bar_fits_a_narrow_terminal),

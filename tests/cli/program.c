@@ -25,6 +25,10 @@ static void become_program(const program *child, const char *arguments)
 
     dup2(file >= 0 ? file : child->out_fd, STDOUT_FILENO);
     dup2(file >= 0 ? file : child->err_fd, STDERR_FILENO);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
+        if (child->closed[fd])
+            close(fd);
+    }
     if (child->limit.rlim_cur != 0 && setrlimit(child->resource, &child->limit) != 0)
         _exit(126);
     signal(SIGPIPE, SIG_DFL);

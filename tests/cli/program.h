@@ -18,6 +18,7 @@ typedef struct {
     const char *output; /* a file for both streams, which are then not kept */
     int resource;       /* to be held to `limit`, unless that is all zero */
     struct rlimit limit;
+    bool closed[3]; /* the standard descriptors that the program starts without */
 
     pid_t pid;
     int out_fd, err_fd;

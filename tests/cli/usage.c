@@ -2,6 +2,7 @@
 #include "program.h"
 
 #include <string.h>
+#include <unistd.h>
 
 static void assert_refused(const char *arguments, const char *complaint)
 {
@@ -105,6 +106,34 @@ static void a_failed_write_fails_the_run(void **state)
     assert_int_equal(program_run(&child, "serve --listen 127.0.0.1:0"), 1);
 }
 
+static void load_needs_no_standard_input_or_error(void **state)
+{
+    program children[] = {{.closed = {true, false, false}},
+                          {.closed = {false, false, true}},
+                          {.closed = {true, false, true}}};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(children); i++) {
+        assert_int_equal(program_run(&children[i], "load --timers 7 --delay 0 --json"), 0);
+        assert_int_equal(program_figure(&children[i], "fired"), 7);
+    }
+}
+
+static void a_closed_standard_output_is_named(void **state)
+{
+    static const char *const calls[] = {"--version", "load --timers 1 --delay 0",
+                                        "serve --listen 127.0.0.1:0"};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(calls); i++) {
+        program heard = {.closed[STDOUT_FILENO] = true};
+        program unheard = {.closed = {true, true, true}};
+
+        assert_int_equal(program_run(&heard, calls[i]), 1);
+        assert_string_equal(
+            heard.err, "tickwheel: cannot write to standard output: it is not open for writing\n");
+        assert_int_equal(program_run(&unheard, calls[i]), 1);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -118,6 +147,8 @@ int main(void)
         cmocka_unit_test(period_and_calls_need_each_other),
         cmocka_unit_test(control_characters_in_a_value_are_escaped),
         cmocka_unit_test(a_failed_write_fails_the_run),
+        cmocka_unit_test(load_needs_no_standard_input_or_error),
+        cmocka_unit_test(a_closed_standard_output_is_named),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -22,6 +22,16 @@ static void several_workers_share_one_port(void **state)
     assert_serves("--workers 4", "listening on 127.0.0.1:");
 }
 
+static void it_needs_no_standard_input_or_error(void **state)
+{
+    server echo = {.process.closed = {true, false, true}};
+
+    server_start(&echo, "--idle 300ms --workers 2");
+    await_close(client_connect(&echo));
+    server_stop(&echo);
+    assert_int_equal(server_total(&echo, "closed idle"), 1);
+}
+
 static void a_name_is_resolved(void **state)
 {
     assert_serves("--listen localhost:0", "listening on ");
@@ -90,6 +100,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(several_workers_share_one_port),
+        cmocka_unit_test(it_needs_no_standard_input_or_error),
         cmocka_unit_test(a_name_is_resolved),
         cmocka_unit_test(it_serves_on_ipv6),
         cmocka_unit_test(a_port_in_use_is_an_error),

@@ -1,0 +1,58 @@
+# What the program must do on every system, asked with nothing but its command line.
+#
+#   PROGRAM  the program, after its emulator if it has one
+#   SYSTEM   the CMAKE_SYSTEM_NAME that it was built for
+cmake_minimum_required(VERSION 3.21)
+
+# Runs the program, and leaves its standard output in `output`.
+function(expect arguments wanted_status pattern)
+  separate_arguments(words UNIX_COMMAND "${arguments}")
+  execute_process(COMMAND ${PROGRAM} ${words} TIMEOUT 60
+                  RESULT_VARIABLE status OUTPUT_VARIABLE output ERROR_VARIABLE errors)
+  if(NOT status EQUAL wanted_status OR NOT "${output}${errors}" MATCHES "${pattern}")
+    message(FATAL_ERROR "tickwheel ${arguments}: expected status ${wanted_status} and "
+                        "\"${pattern}\", but got ${status} and:\n${output}${errors}")
+  endif()
+  set(output "${output}" PARENT_SCOPE)
+endfunction()
+
+# A key that is missing stops the script too.
+function(expect_member pattern)
+  string(JSON value GET "${output}" ${ARGN})
+  if(NOT value MATCHES "^${pattern}$")
+    message(FATAL_ERROR "Expected ${ARGN} to be ${pattern} in ${output}")
+  endif()
+endfunction()
+
+expect("load --timers 20k --delay 1ms..200ms --workers 2 --threads 3 --seed 7 --json" 0 "^{")
+expect_member(20000 started)
+expect_member(20000 fired)
+foreach(key cancelled aborted early lost too_often)
+  expect_member(0 ${key})
+endforeach()
+foreach(key p50 p99 p999 max)
+  expect_member("[1-9][0-9]*" lateness_ns ${key})
+endforeach()
+foreach(key start_ns peak_rss_bytes passes elapsed_ns)
+  expect_member("[1-9][0-9]*" ${key})
+endforeach()
+expect_member("[0-9]+" unfinished_passes)
+expect_member("[0-9]+" cpu_ns_per_timer)
+expect_member("[0-9.]*" library_bytes_per_timer)
+expect_member(OFF interrupted)
+
+expect("load --timers 100 --delay 0 --period 1ms --calls 20 --tick 2ms" 0 "fired +2,000\n")
+expect("load --timers=1e3 --delay 1h --cancel 100%" 0 "cancelled +1,000\n")
+
+# Each system has its own getopt_long().
+expect("load --delay nonsense --help" 0 "--timers N")
+expect("load --timers" 2 "--timers '': expected a whole number")
+expect("load --json=yes" 2 "--json 'yes': expected no value")
+expect("load --timer 5" 2 "unknown flag '--timer'")
+expect("load --t 1" 2 "unknown flag '--t'")
+expect("load --json -xy" 2 "unknown flag '-x'")
+expect("load --delay 0 s" 2 "'s': expected a flag")
+
+if(NOT SYSTEM STREQUAL "Linux")
+  expect("serve --listen 127.0.0.1:0" 1 "only on Linux")
+endif()
