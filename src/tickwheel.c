@@ -9,6 +9,7 @@
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "wheel/advance.c"
+#include "wheel/all.c"
 #include "wheel/drain.c"
 #include "wheel/preview.c"
 #include "wheel/slots.c"

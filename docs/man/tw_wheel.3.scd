@@ -33,6 +33,8 @@ uint64_t tw_wheel_next_wake(const tw_wheel *wheel);
 
 uint64_t tw_wheel_now(const tw_wheel *wheel);
 size_t tw_wheel_count(const tw_wheel *wheel);
+size_t tw_wheel_each(tw_wheel *wheel, tw_expire_fn each,
+                     void *context);
 bool tw_entry_pending(const tw_entry *entry);
 uint64_t tw_entry_deadline(const tw_entry *entry);
 ```

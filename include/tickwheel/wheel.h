@@ -20,8 +20,18 @@ extern "C" {
 /* A time that never comes. An entry due then is pending, and does not expire. */
 #define TW_NEVER UINT64_MAX
 
-/* A bound on tw_wheel_size() in every release, for wheels in static memory. */
+/*
+ * A bound on tw_wheel_size() in every release, for wheels in static memory.
+ *
+ * TW_SMALL_WHEEL, defined both for the library and for its user, picks a wheel for machines with
+ * little memory: 8 KiB where pointers have 32 bits. It has the same range and keeps the same order,
+ * but moves each entry more often and wakes more often. tw_wheel(3) gives the bounds.
+ */
+#ifdef TW_SMALL_WHEEL
+#define TW_WHEEL_MAX_SIZE ((size_t)(sizeof(void *) <= 4 ? 8 : 11) * 1024)
+#else
 #define TW_WHEEL_MAX_SIZE ((size_t)248 * 1024)
+#endif
 
 typedef struct tw_wheel tw_wheel;
 
@@ -81,8 +91,9 @@ TW_API bool tw_wheel_cancel(tw_wheel *wheel, tw_entry *entry);
  * entry that is due. The cost does not depend on how far time moves. An entry that is started
  * during the call waits for the next one. Advances do not nest.
  *
- * `budget` caps expiries plus internal moves; 0 is no cap. Returns false if the call ended with
- * work left: call again. An entry that was started already due during the call is not such work.
+ * `budget` caps expiries plus internal moves; 0 is no cap. Entries that are due go before the moves
+ * that can wait. Returns false if the call ended with work left, even if that is only moves: call
+ * again. An entry that was started already due during the call is not such work.
  */
 TW_API bool tw_wheel_advance(tw_wheel *wheel, uint64_t now, size_t budget, tw_expire_fn expire,
                              void *context);
@@ -94,6 +105,12 @@ TW_API bool tw_wheel_advance(tw_wheel *wheel, uint64_t now, size_t budget, tw_ex
  */
 TW_API size_t tw_wheel_preview(const tw_wheel *wheel, uint64_t now, size_t limit, tw_expire_fn each,
                                void *context);
+
+/*
+ * Shows `each` every pending entry, in no particular order, and returns how many. They stay
+ * pending, and `each` may not change the wheel. It may be called from a callback.
+ */
+TW_API size_t tw_wheel_each(tw_wheel *wheel, tw_expire_fn each, void *context);
 
 /* From a callback: ends the advance after it, as if the budget were spent. */
 TW_API void tw_wheel_break(tw_wheel *wheel);

@@ -1,7 +1,9 @@
 /*
- * Moving time. The cursor steps from one tick that has work to the next, so a jump does exactly
- * what going tick by tick would, and pays nothing for the ticks in between.
+ * Moving time. The cursor steps from one tick that has something due to the next, so a jump expires
+ * exactly what going tick by tick would, and pays nothing for the ticks in between.
  */
+#include "drain.h"
+#include "private.h"
 #include "slots.h"
 
 static void expire_lane(tw_wheel *wheel, const tw_link *list, tw_expire_fn expire, void *context)
@@ -19,71 +21,121 @@ static void expire_lane(tw_wheel *wheel, const tw_link *list, tw_expire_fn expir
 
 static void expire_slot(tw_wheel *wheel, tw_expire_fn expire, void *context)
 {
-    const tw_link *const lanes = &wheel->lists[first_lane(0, wheel->levels[0].first_slot)];
+    const uint64_t tick = wheel->cursor;
+    const tw_link *const lanes = lanes_at(wheel, 0, tick);
 
     for (unsigned lane = 0; lane < LEVEL_0_LANES; lane++)
-        __builtin_prefetch(lanes[lane].next, 1);
+        prefetch_for_write(lanes[lane].next);
     for (unsigned lane = 0; lane < LEVEL_0_LANES; lane++)
         expire_lane(wheel, &lanes[lane], expire, context);
+
+    /* While moves are owed from an earlier tick, this is not the waking slot, and nothing has
+     * noticed that it is empty. */
+    if (wheel->levels[0].due == tick && occupied_lanes(lanes, 0) == 0)
+        tw__level_drop_first_slot(wheel, 0);
 }
 
-/* Does the earliest piece of work. On any one tick, expiries go before moves, which can wait. */
-static void step(tw_wheel *wheel, tw_expire_fn expire, void *context)
+/* Of levels that are due on the same tick, this is the highest: it has the oldest entries. */
+static unsigned level_that_is_due_first(const tw_wheel *wheel)
 {
-    unsigned level = 0;
+    unsigned first = 0;
 
-    move_cursor(wheel, wheel->wake);
-    while (wheel->levels[level].wake != wheel->cursor)
-        level++;
+    for (unsigned level = 1; level < wheel->levels_in_use; level++) {
+        if (wheel->levels[level].due <= wheel->levels[first].due)
+            first = level;
+    }
+    return first;
+}
 
-    if (level == 0)
-        expire_slot(wheel, expire, context);
+/* Brings the cursor as near to `now` as it may be. Returns the level that is due first. */
+static unsigned catch_cursor_up(tw_wheel *wheel)
+{
+    const unsigned level = level_that_is_due_first(wheel);
+    const uint64_t due = wheel->levels[level].due;
+
+    move_cursor(wheel, due < wheel->now ? due : wheel->now);
+    return level;
+}
+
+/*
+ * What is due goes first, in order: expiries, and the moves of an upper slot that may hold an entry
+ * to expire. Other moves can wait. Each level's `wake` remembers where its drain has got to, so the
+ * batches that it owes are done afterwards, in the sizes in which they were planned.
+ */
+static void do_most_urgent_work(tw_wheel *wheel, tw_expire_fn expire, void *context)
+{
+    const unsigned level = catch_cursor_up(wheel);
+
+    if (wheel->levels[level].due > wheel->now)
+        tw__level_drain_batch(wheel, wheel->waking_level);
+    else if (level > 0)
+        tw__level_drain_rest(wheel, level);
     else
-        tw_slot_drain(wheel, level);
+        expire_slot(wheel, expire, context);
 }
 
 /* The deferred entries are all due now, so they share a list and move as one. */
 static void file_deferred(tw_wheel *wheel)
 {
     tw_link *const deferred = &wheel->lists[DEFERRED_LIST];
-
-    if (list_empty(deferred))
-        return;
-
-    const unsigned level = lowest_level_reaching(wheel->cursor, wheel->now);
+    const unsigned level = first_level_reaching(0, wheel->cursor, wheel->now);
 
     list_splice(list_for(wheel, level, wheel->now, AT_TAIL), deferred);
-    count_filed(wheel, level, wheel->now, wheel->count);
+    note_filed(wheel, level, wheel->now);
 }
 
-OUT_OF_LINE static bool catch_up(tw_wheel *wheel, size_t budget, tw_expire_fn expire, void *context)
+OUT_OF_LINE static bool work_through_budget(tw_wheel *wheel, size_t budget, tw_expire_fn expire,
+                                            tw__refill_fn refill, void *context)
 {
     wheel->advancing = true;
     wheel->budget = budget == 0 ? UINT64_MAX : budget;
-    while (wheel->wake <= wheel->now && wheel->budget > 0)
-        step(wheel, expire, context);
+    while (wheel->wake <= wheel->now) {
+        if (wheel->budget == 0 && refill != NULL)
+            wheel->budget = refill(context);
+        if (wheel->budget == 0)
+            break;
+        do_most_urgent_work(wheel, expire, context);
+    }
     wheel->advancing = false;
 
     const bool finished = wheel->wake > wheel->now;
 
     if (finished)
         move_cursor(wheel, wheel->now);
-    file_deferred(wheel);
+    else
+        catch_cursor_up(wheel);
+    if (!list_empty(&wheel->lists[DEFERRED_LIST]))
+        file_deferred(wheel);
     return finished;
 }
 
-bool tw_wheel_advance(tw_wheel *wheel, uint64_t now, size_t budget, tw_expire_fn expire,
-                      void *context)
+bool tw__wheel_advance_refilling(tw_wheel *wheel, uint64_t now, size_t budget, tw_expire_fn expire,
+                                 tw__refill_fn refill, void *context)
 {
     assert(!wheel->advancing && "advances do not nest");
 
     if (now > wheel->now)
         move_now(wheel, now);
     if (wheel->wake <= wheel->now)
-        return catch_up(wheel, budget, expire, context);
+        return work_through_budget(wheel, budget, expire, refill, context);
 
     move_cursor(wheel, wheel->now);
     return true;
+}
+
+bool tw_wheel_advance(tw_wheel *wheel, uint64_t now, size_t budget, tw_expire_fn expire,
+                      void *context)
+{
+    return tw__wheel_advance_refilling(wheel, now, budget, expire, NULL, context);
+}
+
+void tw__wheel_set_time(tw_wheel *wheel, uint64_t now)
+{
+    assert(!wheel->advancing);
+
+    if (now > wheel->now)
+        move_now(wheel, now);
+    catch_cursor_up(wheel);
 }
 
 void tw_wheel_break(tw_wheel *wheel)

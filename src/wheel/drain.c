@@ -1,44 +1,59 @@
 /* Moving an upper slot's entries down a level, in batches spread over the lap before it is due. */
+#include "drain.h"
 #include "gap.h"
 
 /* The fewest moves that are worth a wake-up. A slot with no more than this drains in one. */
-enum { MIN_BATCH = 256 };
+#ifndef TW__MIN_BATCH
+#define TW__MIN_BATCH (1 << LAP_BITS)
+#endif
 
-static uint64_t smaller(uint64_t a, uint64_t b)
+static const uint64_t ALL_MOVES = UINT64_MAX;
+
+static uint64_t lesser_of(uint64_t a, uint64_t b)
 {
     return a < b ? a : b;
 }
 
-static uint64_t divide_up(uint64_t dividend, uint64_t divisor)
+static uint64_t divide_rounding_up(uint64_t dividend, uint64_t divisor)
 {
     return dividend / divisor + (dividend % divisor != 0);
 }
 
-static inline void refile(tw_wheel *wheel, tw_entry *entry)
+/*
+ * Moves an entry off `level`. However late the drain is, the entry goes down by one level at most:
+ * the level below may hold newer entries with its deadline, and it has to stay ahead of them.
+ */
+static inline void refile(tw_wheel *wheel, unsigned level, tw_entry *entry)
 {
-    unfile_entry(wheel, entry);
-    file_entry(wheel, entry, AT_HEAD);
+    list_remove(&entry->link);
+    if (level == 1)
+        file_entry(wheel, entry, AT_HEAD);
+    else if (level == 2 && level_reaches(1, wheel->cursor, entry->deadline))
+        file_on_level(wheel, 1, entry, AT_HEAD);
+    else
+        tw__wheel_file_from(wheel, level - 1, entry, AT_HEAD);
 }
 
 /*
  * Of entries with one deadline, those on a higher level were started earlier. Taking the newest
  * from above and putting it first below keeps them all in the order in which they were started.
  */
-static inline void refile_last(tw_wheel *wheel, const tw_link *list)
+static inline void refile_last(tw_wheel *wheel, unsigned level, const tw_link *list)
 {
-    /* This list's next entry loads while other entries take their turns. */
-    __builtin_prefetch(list->prev->prev, 1);
-    refile(wheel, entry_of(list->prev));
+    /* This list's next entry loads while other lists take their turns. */
+    prefetch_for_write(list->prev->prev);
+    refile(wheel, level, entry_of(list->prev));
 }
 
 /* Re-files the last entry of each lane in the mask, up to `limit`. Returns how many. */
-static uint64_t refile_across(tw_wheel *wheel, const tw_link *lanes, unsigned mask, uint64_t limit)
+static uint64_t refile_across(tw_wheel *wheel, unsigned level, const tw_link *lanes, unsigned mask,
+                              uint64_t limit)
 {
     uint64_t moved = 0;
 
     /* Each turn takes the lowest lane that is left, and clears its bit. */
     for (; mask != 0 && moved < limit; mask &= mask - 1) {
-        refile_last(wheel, &lanes[__builtin_ctz(mask)]);
+        refile_last(wheel, level, &lanes[lowest_set_bit(mask)]);
         moved++;
     }
     return moved;
@@ -46,12 +61,13 @@ static uint64_t refile_across(tw_wheel *wheel, const tw_link *lanes, unsigned ma
 
 /*
  * Entries that were started with one deadline are all in one lane, and so one chain of misses.
- * Those that have since been extended past `last_tick` have no order to keep, so a scout can take
+ * Those that have since been extended out of the slot have no order to keep, so a scout can take
  * them from the other end at the same time. Returns how many were re-filed, up to `limit`.
  */
-static uint64_t refile_from_both_ends(tw_wheel *wheel, const tw_link *list, uint64_t last_tick,
+static uint64_t refile_from_both_ends(tw_wheel *wheel, unsigned level, const tw_link *list,
                                       uint64_t limit)
 {
+    const uint64_t last_tick = wheel->levels[level].due | (slot_width(level) - 1);
     tw_link *scout = list->next;
     uint64_t moved = 0;
 
@@ -59,41 +75,66 @@ static uint64_t refile_from_both_ends(tw_wheel *wheel, const tw_link *list, uint
         tw_entry *const entry = entry_of(scout);
 
         scout = scout->next;
-        __builtin_prefetch(scout, 1);
+        prefetch_for_write(scout);
         if (entry->deadline > last_tick) {
-            refile(wheel, entry);
+            refile(wheel, level, entry);
             moved++;
         }
-        refile_last(wheel, list);
+        refile_last(wheel, level, list);
         moved++;
     }
     return moved;
 }
 
-/* Re-files up to `limit` entries of a slot. Returns how many. */
-static uint64_t refile_some(tw_wheel *wheel, unsigned level, unsigned slot, uint64_t limit)
+/* Re-files up to `*moves` entries of a level's first slot. Returns true if that emptied it. */
+static bool drain_first_slot(tw_wheel *wheel, unsigned level, uint64_t *moves)
 {
-    const tw_link *const lanes = &wheel->lists[first_lane(level, slot)];
+    const uint64_t due = wheel->levels[level].due;
+    const tw_link *const lanes = lanes_at(wheel, level, due);
+    const uint64_t limit = lesser_of(*moves, wheel->budget);
     unsigned mask = occupied_lanes(lanes, level);
     uint64_t moved = 0;
 
     close_gap(wheel);
-    if ((mask & (mask - 1)) == 0) {
-        const uint64_t last_tick = slot_start(level, slot, wheel->cursor) + (slot_width(level) - 1);
-
-        moved = refile_from_both_ends(wheel, &lanes[__builtin_ctz(mask)], last_tick, limit);
-    }
+    if (mask != 0 && (mask & (mask - 1)) == 0)
+        moved = refile_from_both_ends(wheel, level, &lanes[lowest_set_bit(mask)], limit);
     for (; mask != 0 && moved < limit; mask = occupied_lanes(lanes, level))
-        moved += refile_across(wheel, lanes, mask, limit - moved);
-    return moved;
+        moved += refile_across(wheel, level, lanes, mask, limit - moved);
+
+    wheel->budget -= moved;
+    *moves -= moved;
+    if (mask == 0) {
+        tw__level_drop_first_slot(wheel, level);
+        return true;
+    }
+
+    uint32_t *const filed = &slots_above_0(wheel, level)->filed[slot_of(level, due)];
+
+    *filed = moved < *filed ? *filed - (uint32_t)moved : 1;
+    return false;
 }
 
-/* This tick's share of a slot's entries, such that the slot is empty when it closes. */
+/* At least as many as a level's first slot holds. */
+static uint64_t entries_to_drain(tw_wheel *wheel, unsigned level)
+{
+    uint32_t *const filed =
+        &slots_above_0(wheel, level)->filed[slot_of(level, wheel->levels[level].due)];
+
+    *filed = (uint32_t)lesser_of(*filed, wheel->count);
+    return *filed;
+}
+
+/* One tick's share of a slot's entries, such that the slot is empty when it closes. */
 static uint64_t batch_size(uint64_t entries, uint64_t ticks_left)
 {
-    const uint64_t share = divide_up(entries, ticks_left);
+    if (ticks_left == 1)
+        return ALL_MOVES;
+    if (entries <= TW__MIN_BATCH)
+        return TW__MIN_BATCH;
 
-    return share > MIN_BATCH ? share : MIN_BATCH;
+    const uint64_t share = divide_rounding_up(entries, ticks_left);
+
+    return share > TW__MIN_BATCH ? share : TW__MIN_BATCH;
 }
 
 /* The ticks to the next batch, which spreads the remaining batches evenly. */
@@ -101,36 +142,30 @@ static uint64_t batch_interval(uint64_t entries, uint64_t ticks_left)
 {
     assert(entries > 0 && ticks_left > 1);
 
-    const uint64_t interval = (ticks_left - 1) / divide_up(entries, MIN_BATCH);
+    const uint64_t interval = (ticks_left - 1) / divide_rounding_up(entries, TW__MIN_BATCH);
 
     return interval > 0 ? interval : 1;
 }
 
-void tw_slot_drain(tw_wheel *wheel, unsigned level_index)
+void tw__level_drain_batch(tw_wheel *wheel, unsigned level_index)
 {
     wheel_level *const level = &wheel->levels[level_index];
-    const unsigned slot = level->first_slot;
-    const uint64_t ticks_left = slot_closes(level_index, slot, wheel->cursor) - wheel->cursor;
+    const uint64_t ticks_left = slot_closes(level_index, level->due) - level->wake;
 
-    if (level->moves_owed == 0) {
-        level->filed[slot] = smaller(level->filed[slot], wheel->count);
-        level->moves_owed = batch_size(level->filed[slot], ticks_left);
-    }
+    if (level->moves_owed == 0)
+        level->moves_owed = batch_size(entries_to_drain(wheel, level_index), ticks_left);
 
-    const uint64_t limit = smaller(level->moves_owed, wheel->budget);
-    const uint64_t moved = refile_some(wheel, level_index, slot, limit);
+    const bool emptied = drain_first_slot(wheel, level_index, &level->moves_owed);
 
-    wheel->budget -= moved;
+    if (!emptied && level->moves_owed == 0)
+        level->wake += batch_interval(entries_to_drain(wheel, level_index), ticks_left);
+    tw__wheel_find_wake(wheel);
+}
 
-    /* Moving the last entry has vacated the slot, and set the level's next wake-up. */
-    if (level->filed[slot] == 0)
-        return;
+void tw__level_drain_rest(tw_wheel *wheel, unsigned level_index)
+{
+    uint64_t moves = ALL_MOVES;
 
-    level->filed[slot] -= moved;
-    level->moves_owed -= moved;
-    if (level->moves_owed == 0) {
-        const uint64_t interval = batch_interval(level->filed[slot], ticks_left);
-
-        tw_slot_set_wake(wheel, level_index, wheel->cursor + interval);
-    }
+    drain_first_slot(wheel, level_index, &moves);
+    tw__wheel_find_wake(wheel);
 }

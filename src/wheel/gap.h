@@ -15,7 +15,11 @@
 #include "slots.h"
 
 /* A smaller wheel stays in the cache, and its short lists make these branches hard to predict. */
-enum { FEWEST_FOR_GAPS = 1 << 15 };
+#ifndef TW__FEWEST_FOR_GAPS
+#define TW__FEWEST_FOR_GAPS 32768
+#endif
+
+static const size_t FEWEST_FOR_GAPS = TW__FEWEST_FOR_GAPS;
 
 static inline void close_gap(tw_wheel *wheel)
 {
@@ -25,7 +29,7 @@ static inline void close_gap(tw_wheel *wheel)
     wheel->gap = (tw_link){NULL, NULL};
 }
 
-static inline bool is_head(const tw_wheel *wheel, const tw_link *link)
+static inline bool is_list_head(const tw_wheel *wheel, const tw_link *link)
 {
     return (uintptr_t)link - (uintptr_t)wheel->lists < sizeof wheel->lists;
 }
@@ -36,7 +40,7 @@ static inline bool may_leave_gap(const tw_wheel *wheel, const tw_entry *entry)
 
     if (wheel->count < FEWEST_FOR_GAPS || may_be_on_level_0)
         return false;
-    return !is_head(wheel, entry->link.prev) && !is_head(wheel, entry->link.next);
+    return !is_list_head(wheel, entry->link.prev) && !is_list_head(wheel, entry->link.next);
 }
 
 /* Like unfile_entry(), for an entry anywhere in its list. */
@@ -52,8 +56,8 @@ static inline void withdraw_entry(tw_wheel *wheel, tw_entry *entry)
 
     const tw_link gap = entry->link;
 
-    __builtin_prefetch(gap.prev, 1);
-    __builtin_prefetch(gap.next, 1);
+    prefetch_for_write(gap.prev);
+    prefetch_for_write(gap.next);
     close_gap(wheel);
     wheel->gap = gap;
     entry->link.next = NULL;

@@ -1,83 +1,45 @@
 /*
  * The shape of a wheel: which list holds which deadline, and when each slot needs attention.
  *
- * There are eight levels. A slot of level 0 is one tick wide, and a slot of each level above is as
- * wide as a lap of 256 slots below. Every level holds two laps: the one that time is in, and the
- * next. So a slot can drain into the level below during the whole lap before it is due, a little
- * at a time, where a wheel of one lap has to cascade it all on one tick.
+ * A slot of level 0 is one tick wide, and a slot of each level above is as wide as a lap of slots
+ * below. Every level holds two laps: the one that time is in, and the next. So a slot can drain
+ * into the level below during the whole lap before it is due, a little at a time, where a wheel of
+ * one lap has to cascade it all on one tick.
+ *
+ * A slot of the busy levels is split into several lists, its lanes. Walking one list is a chain of
+ * cache misses, each waiting for the last; walking several side by side lets the misses overlap.
  */
 #ifndef TICKWHEEL_WHEEL_LAYOUT_H
 #define TICKWHEEL_WHEEL_LAYOUT_H
 
 #include <tickwheel/wheel.h>
 
+#ifdef TW_SMALL_WHEEL
+/* Laps of 8 slots, and no lanes, which are of no use to a machine without a cache. */
+enum { LEVELS = 21, LAP_BITS = 3, LEVEL_0_LANE_BITS = 0, HASHED_LANE_BITS = 0 };
+#else
+enum { LEVELS = 8, LAP_BITS = 8, LEVEL_0_LANE_BITS = 2, HASHED_LANE_BITS = 3 };
+#endif
+
 enum {
-    LEVELS = 8,
-    LAP_BITS = 8,
-    SLOTS = 2 << LAP_BITS,
+    SLOTS = 2 << LAP_BITS, /* on each level */
 
-    /* A slot of the busy levels is split into lanes. Walking one list is a chain of cache misses,
-     * each waiting for the last; walking several side by side lets the misses overlap. */
-    LEVEL_0_LANE_BITS = 2,
     LEVEL_0_LANES = 1 << LEVEL_0_LANE_BITS,
-    HASHED_LEVELS = 2, /* the two above it */
-    HASHED_LANE_BITS = 3,
-    PLAIN_LEVELS = LEVELS - 1 - HASHED_LEVELS,
+    HASHED_LANES = 1 << HASHED_LANE_BITS,
+    HASHED_LEVELS = 2,                         /* levels 1 and 2, where a hash picks the lane */
+    PLAIN_LEVELS = LEVELS - 1 - HASHED_LEVELS, /* those above, where a slot is one list */
 
-    SLOT_LISTS = SLOTS * (LEVEL_0_LANES + (HASHED_LEVELS << HASHED_LANE_BITS) + PLAIN_LEVELS),
+    SLOT_LISTS = SLOTS * (LEVEL_0_LANES + HASHED_LEVELS * HASHED_LANES + PLAIN_LEVELS),
 
-    /* Three more lists belong to no slot. */
+    /* The other lists belong to no slot. */
     NEVER_LIST = SLOT_LISTS, /* due at TW_NEVER */
-    DEFERRED_LIST, /* started already due by a callback, and held until the advance ends */
-    CLEARING_LIST, /* waiting to be handed back by tw_wheel_clear() */
-    LISTS,
-
-    WORD_BITS = 64
+    DEFERRED_LIST,       /* started already due by a callback, and held until the advance ends */
+    FIRST_CLEARING_LIST, /* this and the rest wait to be handed back by tw_wheel_clear() */
+    CLEARING_LISTS = 2 * HASHED_LANES,
+    LISTS = FIRST_CLEARING_LIST + CLEARING_LISTS
 };
 
-typedef enum { AT_HEAD, AT_TAIL } list_end;
-
-typedef struct {
-    /* The occupied slot that is due first, and the tick on which it next needs attention.
-     * `wake` is TW_NEVER while the level is empty. */
-    unsigned first_slot;
-    uint64_t wake;
-
-    /* What is left of the batch that `first_slot` is draining, if the budget cut it short. */
-    uint64_t moves_owed;
-
-    uint64_t occupied_slots[SLOTS / WORD_BITS];
-
-    /* A bound on each slot's entries, and 0 only when it is empty. A cancel does not know its
-     * slot, so it leaves this high. */
-    uint64_t filed[SLOTS];
-} wheel_level;
-
-struct tw_wheel {
-    uint64_t now;
-
-    /* Work before this tick is done, and entries are filed relative to it. It is behind `now`
-     * during an advance, and after one that ran out of budget. */
-    uint64_t cursor;
-
-    /* Deadlines from the first of these on are above level 0, and up to the second on level 1.
-     * They follow from `now` and `cursor`, and spare the commonest start and extend the sums. */
-    uint64_t level_0_ends;
-    uint64_t level_1_ends;
-
-    uint64_t wake; /* the earliest `wake` of any level */
-    size_t count;
-
-    /* Two entries that are yet to be linked to each other, or NULLs. See gap.h. */
-    tw_link gap;
-
-    /* The advance in progress. */
-    bool advancing;
-    uint64_t budget;
-
-    wheel_level levels[LEVELS];
-    tw_link lists[LISTS];
-};
+_Static_assert(64 <= (LEVELS * LAP_BITS) + 1, "the top level's two laps must reach every deadline");
 
 static inline unsigned slot_shift(unsigned level)
 {
@@ -94,11 +56,6 @@ static inline unsigned lane_bits(unsigned level)
     if (level == 0)
         return LEVEL_0_LANE_BITS;
     return level <= HASHED_LEVELS ? HASHED_LANE_BITS : 0;
-}
-
-static inline unsigned lists_on(unsigned level)
-{
-    return (unsigned)SLOTS << lane_bits(level);
 }
 
 /* Whether `deadline`, which is not before `time`, lies within a level's two laps. */
@@ -118,22 +75,9 @@ static inline uint64_t level_ends(unsigned level, uint64_t time)
     return end > time ? end : TW_NEVER;
 }
 
-static inline void move_cursor(tw_wheel *wheel, uint64_t tick)
+/* The first level, from `level` up, that reaches `deadline`. */
+static inline unsigned first_level_reaching(unsigned level, uint64_t time, uint64_t deadline)
 {
-    wheel->cursor = tick;
-    wheel->level_1_ends = level_ends(1, tick);
-}
-
-static inline void move_now(tw_wheel *wheel, uint64_t tick)
-{
-    wheel->now = tick < TW_NEVER ? tick : TW_NEVER - 1;
-    wheel->level_0_ends = level_ends(0, wheel->now);
-}
-
-static inline unsigned lowest_level_reaching(uint64_t time, uint64_t deadline)
-{
-    unsigned level = 0;
-
     while (level < LEVELS - 1 && !level_reaches(level, time, deadline))
         level++;
     return level;
@@ -144,65 +88,67 @@ static inline unsigned slot_of(unsigned level, uint64_t deadline)
     return (unsigned)((deadline >> slot_shift(level)) % SLOTS);
 }
 
-/*
- * The lanes of level 0 are one list in pieces, and expire in order. So the tail is in the last, and
- * the head moves from the last to the first during the lap in which the level above fills them.
- */
-static inline unsigned level_0_lane(uint64_t cursor, list_end end)
+/* Where a slot's lanes begin among the wheel's lists. */
+static inline size_t first_lane(unsigned level, size_t slot)
 {
-    const unsigned part_of_lap = (cursor >> (LAP_BITS - LEVEL_0_LANE_BITS)) % LEVEL_0_LANES;
+    const size_t hashed_begin = (size_t)SLOTS * LEVEL_0_LANES;
+    const size_t plain_begin = hashed_begin + (size_t)SLOTS * HASHED_LEVELS * HASHED_LANES;
 
-    return LEVEL_0_LANES - 1 - (end == AT_HEAD ? part_of_lap : 0);
+    if (level == 0)
+        return slot * LEVEL_0_LANES;
+    if (level <= HASHED_LEVELS)
+        return hashed_begin + ((size_t)(level - 1) * SLOTS + slot) * HASHED_LANES;
+    return plain_begin + (size_t)(level - 1 - HASHED_LEVELS) * SLOTS + slot;
 }
 
 /*
- * Above, equal deadlines must share a lane, to keep their order. Their low bits would do for that,
- * but round deadlines would all collide; multiplying by 2^32 / phi mixes them into the top ones.
+ * The lanes of a slot on level 0 are one list in pieces, and expire in order. So a start appends to
+ * the last lane, and a drain prepends to the lane that this gives: the last at first, and the first
+ * by the end of the lap in which the drain is meant to run.
+ */
+static inline unsigned level_0_head_lane(uint64_t cursor, uint64_t deadline)
+{
+    const unsigned part_of_lap = (cursor >> (LAP_BITS - LEVEL_0_LANE_BITS)) % LEVEL_0_LANES;
+    const bool drain_is_late = deadline >> LAP_BITS == cursor >> LAP_BITS;
+
+    return drain_is_late ? 0 : LEVEL_0_LANES - 1 - part_of_lap;
+}
+
+/*
+ * Above level 0, equal deadlines must share a lane, to keep their order. Their low bits would do
+ * for that, but round deadlines would all collide; multiplying by 2^32 / phi mixes them into the
+ * top bits, which are then the lane.
  */
 static inline unsigned upper_lane(unsigned level, uint64_t deadline)
 {
-    if (level > HASHED_LEVELS)
-        return 0;
-    return (uint32_t)deadline * UINT32_C(0x9e3779b9) >> (32 - HASHED_LANE_BITS);
+    const uint32_t hash = (uint32_t)deadline * UINT32_C(0x9e3779b9);
+
+    return (unsigned)((uint64_t)hash >> (32 - lane_bits(level)));
 }
 
-/* Where a slot's lanes begin in `lists`. */
-static inline size_t first_lane(unsigned level, size_t slot)
+/* The first tick of the slot that holds `tick`. */
+static inline uint64_t slot_start(unsigned level, uint64_t tick)
 {
-    size_t index = slot << lane_bits(level);
-
-    for (unsigned below = 0; below < level; below++)
-        index += lists_on(below);
-    return index;
-}
-
-/* The first tick that a slot covers, the next time that it comes round. */
-static inline uint64_t slot_start(unsigned level, unsigned slot, uint64_t cursor)
-{
-    const uint64_t current = cursor >> slot_shift(level);
-    const uint64_t ahead = (slot - current) % SLOTS;
-
-    return (current + ahead) << slot_shift(level);
+    return tick - tick % slot_width(level);
 }
 
 /*
- * The tick on which a slot first needs attention. On level 0 that is when it expires. Above, it is
- * one slot's width before it starts: from then on, the level below reaches all of its deadlines.
+ * The tick on which the slot that holds `tick` first needs attention. On level 0 that is when it
+ * expires. Above, it is one slot's width before the slot starts: from then on, the level below
+ * reaches all of its deadlines.
  */
-static inline uint64_t slot_opens(unsigned level, unsigned slot, uint64_t cursor)
+static inline uint64_t slot_opens(unsigned level, uint64_t tick)
 {
-    const uint64_t start = slot_start(level, slot, cursor);
-
-    return level == 0 ? start : start - slot_width(level);
+    return level == 0 ? tick : slot_start(level, tick) - slot_width(level);
 }
 
 /*
- * The tick before which an upper slot must have drained: when the first of the slots that it
- * drains into opens. So entries never skip a level, and never join a slot that is draining.
+ * The tick before which the upper slot that holds `tick` is meant to have drained. The first of the
+ * slots that it drains into opens then, and can pace its own drain only if it has all its entries.
  */
-static inline uint64_t slot_closes(unsigned level, unsigned slot, uint64_t cursor)
+static inline uint64_t slot_closes(unsigned level, uint64_t tick)
 {
-    return slot_start(level, slot, cursor) - slot_width(level - 1);
+    return slot_start(level, tick) - slot_width(level - 1);
 }
 
 #endif

@@ -33,18 +33,14 @@ static inline void list_prepend(tw_link *head, tw_link *link)
     list_insert(link, head, head->next);
 }
 
-/*
- * Returns the list's head if that left it empty, otherwise NULL. The neighbours are only written:
- * a write that misses the cache does not hold the processor up as a read would.
- */
-static inline tw_link *list_remove(const tw_link *link)
+/* The neighbours are only written: a write that misses the cache does not hold the processor up. */
+static inline void list_remove(const tw_link *link)
 {
     tw_link *const next = link->next;
     tw_link *const prev = link->prev;
 
     prev->next = next;
     next->prev = prev;
-    return next == prev ? next : NULL;
 }
 
 /* Moves all of `from` to the end of `head`. */

@@ -7,7 +7,7 @@ typedef struct {
     tw_link *last;
 } lane_span;
 
-static tw_entry *take_from(lane_span *span, list_end end)
+static tw_entry *take_from_span(lane_span *span, list_end end)
 {
     tw_link *const link = end == AT_HEAD ? span->first : span->last;
 
@@ -15,10 +15,10 @@ static tw_entry *take_from(lane_span *span, list_end end)
         *span = (lane_span){NULL, NULL};
     } else if (end == AT_HEAD) {
         span->first = link->next;
-        __builtin_prefetch(span->first, 1);
+        prefetch_for_write(span->first);
     } else {
         span->last = link->prev;
-        __builtin_prefetch(span->last, 1);
+        prefetch_for_write(span->last);
     }
     return entry_of(link);
 }
@@ -28,10 +28,10 @@ size_t tw_wheel_preview(const tw_wheel *wheel, uint64_t now, size_t limit, tw_ex
 {
     const wheel_level *const level = &wheel->levels[0];
 
-    if (level->wake > now || level->wake == TW_NEVER)
+    if (level->due > now || level->due == TW_NEVER)
         return 0;
 
-    const tw_link *const lanes = &wheel->lists[first_lane(0, level->first_slot)];
+    const tw_link *const lanes = &wheel->lists[first_lane(0, slot_of(0, level->due))];
     lane_span spans[LEVEL_0_LANES];
     list_end end = AT_HEAD;
     size_t shown = 0;
@@ -46,7 +46,7 @@ size_t tw_wheel_preview(const tw_wheel *wheel, uint64_t now, size_t limit, tw_ex
         shown_before = shown;
         for (unsigned i = 0; i < LEVEL_0_LANES && shown < limit; i++) {
             if (spans[i].first != NULL) {
-                each(take_from(&spans[i], end), context);
+                each(take_from_span(&spans[i], end), context);
                 shown++;
             }
         }

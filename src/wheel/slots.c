@@ -1,111 +1,133 @@
-/* The rare half of filing: distant deadlines, and a slot's first entry and its last. */
+/* The rare half of filing: distant deadlines, and keeping track of the slot that comes first. */
 #include "slots.h"
 
-enum { WORDS = SLOTS / WORD_BITS };
-
-static uint64_t slot_bit(unsigned slot)
+void tw__wheel_file_from(tw_wheel *wheel, unsigned level, tw_entry *entry, list_end end)
 {
-    return UINT64_C(1) << (slot % WORD_BITS);
+    file_on_level(wheel, first_level_reaching(level, wheel->cursor, entry->deadline), entry, end);
 }
 
-/* The first occupied slot from `from` on, going round the level once; SLOTS if there is none. */
-static unsigned next_occupied_slot(const wheel_level *level, unsigned from)
+static void wake_for_level(tw_wheel *wheel, unsigned level_index)
+{
+    const wheel_level *const level = &wheel->levels[level_index];
+
+    wheel->wake = level->wake;
+    wheel->waking_level = level_index;
+    wheel->waking_lanes = lanes_at(wheel, level_index, level->due);
+}
+
+static void wake_for_nothing(tw_wheel *wheel)
+{
+    wheel->wake = TW_NEVER;
+    wheel->waking_level = 0;
+    wheel->waking_lanes = NULL;
+}
+
+void tw__level_due_sooner(tw_wheel *wheel, unsigned level_index, uint64_t deadline)
+{
+    wheel_level *const level = &wheel->levels[level_index];
+    const bool is_in_first_slot =
+        level->due != TW_NEVER && deadline >= slot_start(level_index, level->due);
+
+    level->due = deadline;
+    if (is_in_first_slot)
+        return;
+
+    level->wake = slot_opens(level_index, deadline);
+    level->moves_owed = 0;
+    if (level_index >= wheel->levels_in_use)
+        wheel->levels_in_use = level_index + 1;
+    if (level->wake < wheel->wake)
+        wake_for_level(wheel, level_index);
+}
+
+/* The first marked slot from `from` on, going round the level once; SLOTS if there is none. */
+static unsigned next_marked_slot(const wheel_level *level, unsigned from)
 {
     unsigned word = from / WORD_BITS;
-    uint64_t bits = level->occupied_slots[word] & ~(slot_bit(from) - 1);
+    uint64_t bits = level->marks[word] & ~(mark_bit(from) - 1);
 
     /* The last turn looks at the first word again, for the slots before `from`. */
     for (unsigned turn = 0; bits == 0; turn++) {
-        if (turn == WORDS)
+        if (turn == MARK_WORDS)
             return SLOTS;
-        word = (word + 1) % WORDS;
-        bits = level->occupied_slots[word];
+        word = (word + 1) % MARK_WORDS;
+        bits = level->marks[word];
     }
-
-    /* Counting zeros is undefined for 0, which the loop has ruled out. */
-    return word * WORD_BITS + (unsigned)__builtin_ctzll(bits);
+    return word * WORD_BITS + lowest_set_bit(bits);
 }
 
-void tw_slot_set_wake(tw_wheel *wheel, unsigned level_index, uint64_t wake)
+static void forget_upper_slot(upper_slots *slots, unsigned slot)
 {
-    uint64_t earliest = TW_NEVER;
-
-    wheel->levels[level_index].wake = wake;
-    for (unsigned i = 0; i < LEVELS; i++) {
-        if (wheel->levels[i].wake < earliest)
-            earliest = wheel->levels[i].wake;
-    }
-    wheel->wake = earliest;
+    slots->earliest[slot] = TW_NEVER;
+    slots->filed[slot] = 0;
 }
 
-void tw_slot_occupy(tw_wheel *wheel, unsigned level_index, unsigned slot)
+void tw__level_drop_first_slot(tw_wheel *wheel, unsigned level_index)
 {
     wheel_level *const level = &wheel->levels[level_index];
-    const uint64_t opens = slot_opens(level_index, slot, wheel->cursor);
+    const unsigned slot = slot_of(level_index, level->due);
 
-    level->occupied_slots[slot / WORD_BITS] |= slot_bit(slot);
-    if (opens < level->wake) {
-        level->first_slot = slot;
-        level->wake = opens;
-    }
-    if (opens < wheel->wake)
-        wheel->wake = opens;
-}
-
-void tw_slot_file(tw_wheel *wheel, tw_entry *entry, list_end end)
-{
-    file_on_level(wheel, lowest_level_reaching(wheel->cursor, entry->deadline), entry, end);
-}
-
-static void vacate_slot(tw_wheel *wheel, unsigned level_index, unsigned slot)
-{
-    wheel_level *const level = &wheel->levels[level_index];
-    uint64_t wake = TW_NEVER;
-
-    level->occupied_slots[slot / WORD_BITS] &= ~slot_bit(slot);
-    level->filed[slot] = 0;
-    if (slot != level->first_slot)
-        return;
-
+    level->marks[slot / WORD_BITS] &= ~mark_bit(slot);
     level->moves_owed = 0;
-    level->first_slot = next_occupied_slot(level, slot);
-    if (level->first_slot != SLOTS)
-        wake = slot_opens(level_index, level->first_slot, wheel->cursor);
-    tw_slot_set_wake(wheel, level_index, wake);
-}
+    if (level_index > 0)
+        forget_upper_slot(slots_above_0(wheel, level_index), slot);
 
-void tw_slot_list_emptied(tw_wheel *wheel, const tw_link *list)
-{
-    assert(list >= wheel->lists && list < wheel->lists + LISTS &&
-           "the entry is pending on another wheel");
+    const unsigned next = next_marked_slot(level, slot);
 
-    unsigned index = (unsigned)(list - wheel->lists);
-    unsigned level = 0;
-
-    if (index >= SLOT_LISTS)
+    if (next == SLOTS) {
+        level->due = TW_NEVER;
+        level->wake = TW_NEVER;
+        while (wheel->levels_in_use > 1 && wheel->levels[wheel->levels_in_use - 1].due == TW_NEVER)
+            wheel->levels_in_use--;
         return;
-    while (index >= lists_on(level))
-        index -= lists_on(level++);
-
-    const unsigned slot = index >> lane_bits(level);
-    const unsigned lane = index - (slot << lane_bits(level));
-
-    if (occupied_lanes(list - lane, level) == 0)
-        vacate_slot(wheel, level, slot);
+    }
+    if (level_index > 0)
+        level->due = slots_above_0(wheel, level_index)->earliest[next];
+    else
+        level->due += (next - slot) % SLOTS;
+    level->wake = slot_opens(level_index, level->due);
 }
 
-void tw_slot_reset_all(tw_wheel *wheel)
+static unsigned level_that_wakes_first(const tw_wheel *wheel)
+{
+    unsigned first = 0;
+
+    for (unsigned level = 1; level < wheel->levels_in_use; level++) {
+        if (wheel->levels[level].wake < wheel->levels[first].wake)
+            first = level;
+    }
+    return first;
+}
+
+void tw__wheel_find_wake(tw_wheel *wheel)
+{
+    for (;;) {
+        const unsigned level = level_that_wakes_first(wheel);
+
+        if (wheel->levels[level].wake == TW_NEVER) {
+            wake_for_nothing(wheel);
+            return;
+        }
+        wake_for_level(wheel, level);
+        if (occupied_lanes(wheel->waking_lanes, level) != 0)
+            return;
+        tw__level_drop_first_slot(wheel, level);
+    }
+}
+
+void tw__wheel_unmark_all(tw_wheel *wheel)
 {
     for (unsigned i = 0; i < LEVELS; i++) {
         wheel_level *const level = &wheel->levels[i];
 
-        level->first_slot = SLOTS;
+        level->due = TW_NEVER;
         level->wake = TW_NEVER;
         level->moves_owed = 0;
-        for (unsigned word = 0; word < WORDS; word++)
-            level->occupied_slots[word] = 0;
-        for (unsigned slot = 0; slot < SLOTS; slot++)
-            level->filed[slot] = 0;
+        for (unsigned word = 0; word < MARK_WORDS; word++)
+            level->marks[word] = 0;
+        for (unsigned slot = 0; slot < SLOTS && i > 0; slot++)
+            forget_upper_slot(slots_above_0(wheel, i), slot);
     }
-    wheel->wake = TW_NEVER;
+    wheel->levels_in_use = 1;
+    wake_for_nothing(wheel);
 }

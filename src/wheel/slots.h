@@ -1,12 +1,13 @@
 /*
- * Putting entries into slots and taking them out. The bitmaps and the wake-up times are exact
- * after each call, so tw_wheel_next_wake() is one read and an empty tick is one comparison.
+ * Putting entries into slots and taking them out. The wheel's `wake` is right after each call, so
+ * tw_wheel_next_wake() is one read and an empty tick is one comparison.
  */
 #ifndef TICKWHEEL_WHEEL_SLOTS_H
 #define TICKWHEEL_WHEEL_SLOTS_H
 
-#include "layout.h"
+#include "../compiler.h"
 #include "list.h"
+#include "state.h"
 
 #if __STDC_HOSTED__
 #include <assert.h>
@@ -14,41 +15,42 @@
 #define assert(condition) ((void)0)
 #endif
 
-/*
- * Marks a function that the common paths reach only as their last step, or rarely. Inlined, it
- * would make them all save registers, and those stores queue up behind a cache miss and limit how
- * many misses can overlap.
- */
-#define OUT_OF_LINE __attribute__((noinline))
+typedef enum { AT_HEAD, AT_TAIL } list_end;
 
-/* Records that a slot which was empty has an entry. */
-OUT_OF_LINE void tw_slot_occupy(tw_wheel *wheel, unsigned level_index, unsigned slot);
+/* Records that a level has a deadline which is before its `due`. */
+OUT_OF_LINE void tw__level_due_sooner(tw_wheel *wheel, unsigned level_index, uint64_t deadline);
 
-/* Records that one of the wheel's lists has lost its last entry. */
-OUT_OF_LINE void tw_slot_list_emptied(tw_wheel *wheel, const tw_link *list);
+/* Takes the mark off a level's first slot, which is empty. Call tw__wheel_find_wake() next. */
+void tw__level_drop_first_slot(tw_wheel *wheel, unsigned level_index);
 
-/* file_entry() for any level. */
-OUT_OF_LINE void tw_slot_file(tw_wheel *wheel, tw_entry *entry, list_end end);
+/* Finds the waking slot, and drops the empty slots that come before it. */
+OUT_OF_LINE void tw__wheel_find_wake(tw_wheel *wheel);
 
-/* Sets the tick on which a level next needs attention. */
-void tw_slot_set_wake(tw_wheel *wheel, unsigned level_index, uint64_t wake);
+/* Takes the mark off every slot, without touching the lists. */
+void tw__wheel_unmark_all(tw_wheel *wheel);
 
-/* Does the next batch of an upper level's first slot, as far as the budget allows. */
-void tw_slot_drain(tw_wheel *wheel, unsigned level_index);
-
-/* Marks every slot empty, without touching the lists. */
-void tw_slot_reset_all(tw_wheel *wheel);
+/* Files an entry on the first level, from `level` up, that reaches its deadline. */
+OUT_OF_LINE void tw__wheel_file_from(tw_wheel *wheel, unsigned level, tw_entry *entry,
+                                     list_end end);
 
 static inline tw_entry *entry_of(tw_link *link)
 {
     return (tw_entry *)link;
 }
 
+/* The lanes of the slot that holds `tick`. */
+static inline tw_link *lanes_at(tw_wheel *wheel, unsigned level, uint64_t tick)
+{
+    return &wheel->lists[first_lane(level, slot_of(level, tick))];
+}
+
 static inline tw_link *list_for(tw_wheel *wheel, unsigned level, uint64_t deadline, list_end end)
 {
-    const size_t lane = level == 0 ? level_0_lane(wheel->cursor, end) : upper_lane(level, deadline);
+    tw_link *const lanes = lanes_at(wheel, level, deadline);
 
-    return &wheel->lists[first_lane(level, slot_of(level, deadline)) + lane];
+    if (level > 0)
+        return &lanes[upper_lane(level, deadline)];
+    return &lanes[end == AT_HEAD ? level_0_head_lane(wheel->cursor, deadline) : LEVEL_0_LANES - 1];
 }
 
 static inline unsigned occupied_among(const tw_link *lanes, unsigned count)
@@ -66,19 +68,30 @@ static inline unsigned occupied_lanes(const tw_link *lanes, unsigned level)
     if (level == 0)
         return occupied_among(lanes, LEVEL_0_LANES);
     if (level <= HASHED_LEVELS)
-        return occupied_among(lanes, 1 << HASHED_LANE_BITS);
+        return occupied_among(lanes, HASHED_LANES);
     return occupied_among(lanes, 1);
 }
 
-/* Records that at most `entries` were added to list_for() this deadline. */
-static inline void count_filed(tw_wheel *wheel, unsigned level, uint64_t deadline, uint64_t entries)
+static inline uint64_t mark_bit(unsigned slot)
+{
+    return UINT64_C(1) << (slot % WORD_BITS);
+}
+
+/* Records that an entry was added to list_for() this deadline. */
+static inline void note_filed(tw_wheel *wheel, unsigned level, uint64_t deadline)
 {
     const unsigned slot = slot_of(level, deadline);
-    const uint64_t before = wheel->levels[level].filed[slot];
 
-    wheel->levels[level].filed[slot] = before + entries;
-    if (before == 0)
-        tw_slot_occupy(wheel, level, slot);
+    wheel->levels[level].marks[slot / WORD_BITS] |= mark_bit(slot);
+    if (level > 0) {
+        upper_slots *const slots = slots_above_0(wheel, level);
+        const uint64_t earliest = slots->earliest[slot];
+
+        slots->earliest[slot] = deadline < earliest ? deadline : earliest;
+        slots->filed[slot] += slots->filed[slot] < UINT32_MAX;
+    }
+    if (deadline < wheel->levels[level].due)
+        tw__level_due_sooner(wheel, level, deadline);
 }
 
 static inline void file_on_level(tw_wheel *wheel, unsigned level, tw_entry *entry, list_end end)
@@ -90,7 +103,7 @@ static inline void file_on_level(tw_wheel *wheel, unsigned level, tw_entry *entr
         list_prepend(list, &entry->link);
     else
         list_append(list, &entry->link);
-    count_filed(wheel, level, deadline, 1);
+    note_filed(wheel, level, deadline);
 }
 
 /*
@@ -106,7 +119,7 @@ static inline void file_entry(tw_wheel *wheel, tw_entry *entry, list_end end)
     else if (level_reaches(1, wheel->cursor, entry->deadline))
         file_on_level(wheel, 1, entry, end);
     else
-        tw_slot_file(wheel, entry, end);
+        tw__wheel_file_from(wheel, 2, entry, end);
 }
 
 static inline bool is_beside_gap(const tw_wheel *wheel, const tw_entry *entry)
@@ -114,16 +127,28 @@ static inline bool is_beside_gap(const tw_wheel *wheel, const tw_entry *entry)
     return &entry->link == wheel->gap.prev || &entry->link == wheel->gap.next;
 }
 
-/* Takes a pending entry off its list, which makes it idle. The wheel's count is for the caller. */
+/* Where a slot has fewer than HASHED_LANES, this takes in a few of its neighbours' lanes too. */
+static inline bool may_be_waking_lane(const tw_wheel *wheel, const tw_link *link)
+{
+    return (uintptr_t)link - (uintptr_t)wheel->waking_lanes < HASHED_LANES * sizeof *link;
+}
+
+/*
+ * Takes a pending entry off its list, which makes it idle. The wheel's count is for the caller.
+ *
+ * In a small wheel most lists hold one entry or two, so whether this empties its list cannot be
+ * predicted. But it matters only in the waking slot, and an entry is seldom there.
+ */
 static inline void unfile_entry(tw_wheel *wheel, tw_entry *entry)
 {
     assert(!is_beside_gap(wheel, entry));
 
-    const tw_link *const emptied = list_remove(&entry->link);
+    const tw_link *const next = entry->link.next;
 
+    list_remove(&entry->link);
     entry->link.next = NULL;
-    if (emptied != NULL)
-        tw_slot_list_emptied(wheel, emptied);
+    if (may_be_waking_lane(wheel, next))
+        tw__wheel_find_wake(wheel);
 }
 
 static inline void count_one_fewer(tw_wheel *wheel)

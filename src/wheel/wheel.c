@@ -29,8 +29,9 @@ tw_wheel *tw_wheel_init(void *memory, size_t size, uint64_t now)
     move_cursor(wheel, wheel->now);
     wheel->count = 0;
     wheel->gap = (tw_link){NULL, NULL};
+    wheel->clearing = false;
     wheel->advancing = false;
-    tw_slot_reset_all(wheel);
+    tw__wheel_unmark_all(wheel);
     for (unsigned i = 0; i < LISTS; i++)
         list_init(&wheel->lists[i]);
     return wheel;
@@ -50,12 +51,12 @@ void tw_wheel_free(tw_wheel *wheel)
 }
 #endif
 
-static bool is_pending(const tw_entry *entry)
+static bool is_filed(const tw_entry *entry)
 {
     return entry->link.next != NULL;
 }
 
-OUT_OF_LINE static void start_due(tw_wheel *wheel, tw_entry *entry)
+OUT_OF_LINE static void start_due_entry(tw_wheel *wheel, tw_entry *entry)
 {
     entry->deadline = wheel->now;
     if (!wheel->advancing) {
@@ -73,14 +74,14 @@ static inline void start_unfiled(tw_wheel *wheel, tw_entry *entry, uint64_t dead
     if (deadline >= wheel->level_0_ends && deadline < wheel->level_1_ends)
         file_on_level(wheel, 1, entry, AT_TAIL);
     else if (deadline <= wheel->now)
-        start_due(wheel, entry);
+        start_due_entry(wheel, entry);
     else if (deadline == TW_NEVER)
         list_append(&wheel->lists[NEVER_LIST], &entry->link);
     else
         file_entry(wheel, entry, AT_TAIL);
 }
 
-OUT_OF_LINE static void restart(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
+OUT_OF_LINE static void restart_entry(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 {
     assert(wheel->count > 0 && "the entry is pending on another wheel");
     withdraw_entry(wheel, entry);
@@ -89,8 +90,8 @@ OUT_OF_LINE static void restart(tw_wheel *wheel, tw_entry *entry, uint64_t deadl
 
 void tw_wheel_start(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 {
-    if (is_pending(entry)) {
-        restart(wheel, entry, deadline);
+    if (is_filed(entry)) {
+        restart_entry(wheel, entry, deadline);
         return;
     }
     wheel->count++;
@@ -103,11 +104,11 @@ void tw_wheel_start(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
  */
 static bool can_extend_in_place(const tw_wheel *wheel, const tw_entry *entry, uint64_t deadline)
 {
-    if (!is_pending(entry) || entry->deadline < wheel->level_0_ends)
+    if (!is_filed(entry) || entry->deadline < wheel->level_0_ends)
         return false;
 
     /* During a clear it may be waiting to be handed back, and has to leave that list. */
-    if (!list_empty(&wheel->lists[CLEARING_LIST]))
+    if (wheel->clearing)
         return false;
     return deadline >= entry->deadline && deadline != TW_NEVER;
 }
@@ -122,29 +123,11 @@ void tw_wheel_extend(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 
 bool tw_wheel_cancel(tw_wheel *wheel, tw_entry *entry)
 {
-    if (!is_pending(entry))
+    if (!is_filed(entry))
         return false;
     count_one_fewer(wheel);
     withdraw_entry(wheel, entry);
     return true;
-}
-
-void tw_wheel_clear(tw_wheel *wheel, tw_expire_fn each, void *context)
-{
-    tw_link *const clearing = &wheel->lists[CLEARING_LIST];
-
-    /* Gather first, so that an entry which `each` starts again is not handed back twice. */
-    for (unsigned i = 0; i < CLEARING_LIST; i++)
-        list_splice(clearing, &wheel->lists[i]);
-    tw_slot_reset_all(wheel);
-
-    while (!list_empty(clearing)) {
-        tw_entry *const entry = entry_of(clearing->next);
-
-        tw_wheel_cancel(wheel, entry);
-        if (each != NULL)
-            each(entry, context);
-    }
 }
 
 uint64_t tw_wheel_next_wake(const tw_wheel *wheel)
@@ -166,7 +149,7 @@ size_t tw_wheel_count(const tw_wheel *wheel)
 
 bool tw_entry_pending(const tw_entry *entry)
 {
-    return is_pending(entry);
+    return is_filed(entry);
 }
 
 uint64_t tw_entry_deadline(const tw_entry *entry)

@@ -10,4 +10,6 @@ foreach(layer wheel queue)
   target_compile_definitions(fuzz_${layer} PRIVATE PLAY_SCRIPT=play_${layer}_script)
 endforeach()
 
+target_sources(fuzz_wheel PRIVATE ../wheel/invariants.c)
+
 tickwheel_fuzzer(values cli_values values.c)

@@ -1,4 +1,23 @@
+# The wheel and the queue again, as the library "<name>", built with these definitions.
+function(tickwheel_variant name)
+  add_library(${name} STATIC ${PROJECT_SOURCE_DIR}/src/tickwheel.c)
+  tickwheel_warnings(${name})
+  target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
+  target_compile_definitions(${name} PUBLIC ${ARGN})
+  target_compile_options(${name} PRIVATE -UNDEBUG)
+endfunction()
+
+# In this variant a few entries take the paths that otherwise need thousands.
+tickwheel_variant(tickwheel-no-thresholds
+  TW__FEWEST_FOR_GAPS=0 TW__FEWEST_TO_PREFETCH=0 TW__MIN_BATCH=2)
+tickwheel_variant(tickwheel-small TW_SMALL_WHEEL)
+
+tickwheel_test(behind SOURCES behind.c LIBRARIES tickwheel)
 tickwheel_test(calls SOURCES calls.c LIBRARIES tickwheel)
 tickwheel_test(large SOURCES large.c LIBRARIES tickwheel)
-tickwheel_test(model SOURCES seeded.c model.c LIBRARIES tickwheel)
 tickwheel_test(pacing SOURCES pacing.c LIBRARIES tickwheel)
+
+set(model seeded.c model.c invariants.c)
+tickwheel_test(model SOURCES ${model} LIBRARIES tickwheel)
+tickwheel_test(model_no_thresholds SOURCES ${model} LIBRARIES tickwheel-no-thresholds)
+tickwheel_test(model_small SOURCES ${model} LIBRARIES tickwheel-small)

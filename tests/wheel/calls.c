@@ -244,6 +244,42 @@ static void preview_shows_each_due_entry_once_within_its_limit(void **state)
     tw_wheel_free(log.wheel);
 }
 
+static void count_visit(tw_entry *entry, void *context)
+{
+    expiry_log *const log = context;
+
+    assert_true(tw_entry_pending(entry));
+    log->count++;
+}
+
+static void restart_now_and_list(tw_entry *entry, void *context)
+{
+    expiry_log *const log = context;
+
+    tw_wheel_start(log->wheel, entry, 0);
+    log->count = 0;
+    assert_int_equal(tw_wheel_each(log->wheel, record_pending, log), 5);
+    assert_int_equal(log->count, 5);
+}
+
+static void each_shows_every_pending_entry_once(void **state)
+{
+    const uint64_t deadlines[] = {5, 1000, 1000, UINT64_C(1) << 60, TW_NEVER};
+    expiry_log log = {.wheel = tw_wheel_new(0)};
+    tw_entry entries[5] = {0};
+
+    assert_int_equal(tw_wheel_each(log.wheel, count_visit, &log), 0);
+    for (size_t i = 0; i < 5; i++)
+        tw_wheel_start(log.wheel, &entries[i], deadlines[i]);
+    assert_int_equal(tw_wheel_each(log.wheel, count_visit, &log), 5);
+    assert_int_equal(log.count, 5);
+
+    /* From callbacks too, when entries wait for the advance or the clear to end. */
+    tw_wheel_advance(log.wheel, 1000, 0, restart_now_and_list, &log);
+    tw_wheel_clear(log.wheel, restart_now_and_list, &log);
+    tw_wheel_free(log.wheel);
+}
+
 static void time_never_goes_back_or_reaches_never(void **state)
 {
     expiry_log log = {.wheel = tw_wheel_new(50)};
@@ -319,6 +355,7 @@ int main(void)
         cmocka_unit_test(entry_started_by_a_callback_waits_for_the_next_advance),
         cmocka_unit_test(budget_counts_moves_as_well_as_expiries),
         cmocka_unit_test(preview_shows_each_due_entry_once_within_its_limit),
+        cmocka_unit_test(each_shows_every_pending_entry_once),
         cmocka_unit_test(time_never_goes_back_or_reaches_never),
         cmocka_unit_test(callback_may_free_its_entry),
         cmocka_unit_test(wheel_fits_dirty_memory_of_any_alignment),

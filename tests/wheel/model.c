@@ -1,5 +1,6 @@
 /* The wheel's contract as a plain sorted array, checked against the wheel after every call. */
 #include "model.h"
+#include "invariants.h"
 
 #include <string.h>
 
@@ -73,7 +74,9 @@ static void check_state(model *m)
 {
     const uint64_t earliest = m->count > 0 ? m->sorted[0]->deadline : TW_NEVER;
     const uint64_t wake = tw_wheel_next_wake(m->wheel);
+    const char *const broken = broken_wheel_invariant(m->wheel);
 
+    script_check(&m->script, broken == NULL, broken);
     expect(tw_wheel_now(m->wheel) == m->now);
     expect(tw_wheel_count(m->wheel) == m->count);
     expect(wake <= earliest);
@@ -197,11 +200,11 @@ static void on_expiry(tw_entry *entry, void *context)
     expect(!m->broken);
     model_remove(m, it);
     m->expiries++;
-    check_state(m);
 
-    /* A crowd's callbacks would use the whole script up. */
-    if (it >= &m->items[FEW])
+    /* A crowd's callbacks would use the whole script up, and most of the time. */
+    if (it >= &m->items[FEW] && m->count > FEW)
         return;
+    check_state(m);
     while (script_choose(&m->script, 3) == 1)
         change_something(m);
     if (script_choose(&m->script, 4) == 1)

@@ -1,0 +1,56 @@
+/* What the library asks of GCC and Clang beyond C11, and what any other compiler gets instead. */
+#ifndef TICKWHEEL_COMPILER_H
+#define TICKWHEEL_COMPILER_H
+
+#include <stdint.h>
+
+/*
+ * Marks a function that the common paths reach only as their last step, or rarely. Inlined, it
+ * would make them all save registers, and those stores queue up behind a cache miss and limit how
+ * many misses can overlap.
+ */
+#ifdef __GNUC__
+#define OUT_OF_LINE __attribute__((noinline))
+#else
+#define OUT_OF_LINE
+#endif
+
+/* Asks for a cache line that will soon be written. The address need not be valid. */
+static inline void prefetch_for_write(const void *address)
+{
+#ifdef __GNUC__
+    __builtin_prefetch(address, 1);
+#else
+    (void)address;
+#endif
+}
+
+/* The position of the lowest 1 in `bits`, which must not be 0. */
+static inline unsigned lowest_set_bit(uint64_t bits)
+{
+#ifdef __GNUC__
+    return (unsigned)__builtin_ctzll(bits);
+#else
+    unsigned position = 0;
+
+    while ((bits >> position & 1) == 0)
+        position++;
+    return position;
+#endif
+}
+
+/* The position of the highest 1 in `bits`, which must not be 0. */
+static inline unsigned highest_set_bit(uint64_t bits)
+{
+#ifdef __GNUC__
+    return 63 - (unsigned)__builtin_clzll(bits);
+#else
+    unsigned position = 63;
+
+    while ((bits >> position & 1) == 0)
+        position--;
+    return position;
+#endif
+}
+
+#endif

@@ -1,0 +1,33 @@
+/* What the queue may ask of its wheel beyond the public calls. None is for use during an advance.
+ */
+#ifndef TICKWHEEL_WHEEL_PRIVATE_H
+#define TICKWHEEL_WHEEL_PRIVATE_H
+
+#include <tickwheel/wheel.h>
+
+/*
+ * Moves time forward as an advance would, but leaves all of the work to the next one. An entry that
+ * is started afterwards is filed by its distance from the new time, and so needs fewer moves.
+ */
+void tw__wheel_set_time(tw_wheel *wheel, uint64_t now);
+
+/* Gives an advance more budget, or 0 to end it. It may look at the wheel, but not change it. */
+typedef size_t (*tw__refill_fn)(void *context);
+
+/*
+ * Like tw_wheel_advance(), but asks `refill` whenever work is left and the budget is spent or
+ * broken off. All of it is one advance, so an entry that is started in it waits for the next.
+ */
+bool tw__wheel_advance_refilling(tw_wheel *wheel, uint64_t now, size_t budget, tw_expire_fn expire,
+                                 tw__refill_fn refill, void *context);
+
+/* Gives the new deadline of an entry, which still has its old one. It may not use the wheel. */
+typedef uint64_t (*tw__deadline_fn)(tw_entry *entry, void *context);
+
+/*
+ * Moves time back to `now`, and restarts the entries at the deadlines that `deadline_of` gives, in
+ * the order in which they would have expired. Those that are due at TW_NEVER stay as they are.
+ */
+void tw__wheel_rewind(tw_wheel *wheel, uint64_t now, tw__deadline_fn deadline_of, void *context);
+
+#endif

@@ -1,0 +1,181 @@
+/*
+ * What src/wheel/state.h and gap.h say of a wheel, checked the slow and obvious way.
+ *
+ * Only the marked slots are walked. An entry in any other is missing from the total.
+ */
+#include "invariants.h"
+
+#include "../../src/wheel/state.h"
+
+typedef struct {
+    const tw_wheel *wheel;
+    size_t entries; /* seen so far */
+    bool seen_gap;
+    const char *broken;
+} inspection;
+
+#define require(condition) note_if_broken(check, condition, #condition)
+
+static bool note_if_broken(inspection *check, bool holds, const char *condition)
+{
+    if (!holds && check->broken == NULL)
+        check->broken = condition;
+    return holds;
+}
+
+static uint64_t deadline_at(const tw_link *link)
+{
+    return ((const tw_entry *)link)->deadline;
+}
+
+/* The link after this one, as it will be once the gap is closed. */
+static const tw_link *link_after(const tw_wheel *wheel, const tw_link *link)
+{
+    return link == wheel->gap.prev ? wheel->gap.next : link->next;
+}
+
+typedef struct {
+    size_t entries;
+    uint64_t earliest;
+    uint64_t latest;
+    bool has_gap;
+} contents;
+
+static const contents NOTHING = {.earliest = TW_NEVER};
+
+/* Follows one list all the way round, and adds what it holds to `found`. */
+static void walk_list(inspection *check, const tw_link *head, contents *found)
+{
+    const tw_wheel *const wheel = check->wheel;
+
+    for (const tw_link *link = head;;) {
+        const tw_link *const next = link_after(wheel, link);
+
+        if (link == wheel->gap.prev) {
+            require(link != head && next != head);
+            found->has_gap = true;
+            check->seen_gap = true;
+        } else if (!require(next != NULL && next->prev == link)) {
+            return;
+        }
+        if (next == head || !require(++check->entries <= wheel->count))
+            return;
+
+        found->entries++;
+        if (deadline_at(next) < found->earliest)
+            found->earliest = deadline_at(next);
+        if (deadline_at(next) > found->latest)
+            found->latest = deadline_at(next);
+        link = next;
+    }
+}
+
+static contents walk_lists(inspection *check, size_t first, size_t count)
+{
+    contents found = NOTHING;
+
+    for (size_t i = first; i < first + count; i++)
+        walk_list(check, &check->wheel->lists[i], &found);
+    return found;
+}
+
+/* Returns the tick before which the slot holds nothing. */
+static uint64_t check_level_0_slot(inspection *check, unsigned slot, const contents *found)
+{
+    const uint64_t cursor = check->wheel->cursor;
+    const uint64_t tick = cursor + (slot - cursor) % SLOTS;
+
+    require(found->entries == 0 || (found->earliest == tick && found->latest == tick));
+    require(!found->has_gap);
+    return tick;
+}
+
+/* Returns the tick before which the slot holds nothing. */
+static uint64_t check_upper_slot(inspection *check, unsigned level, unsigned slot,
+                                 const contents *found)
+{
+    const tw_wheel *const wheel = check->wheel;
+    const uint64_t earliest = wheel->upper[level - 1].earliest[slot];
+    const uint32_t filed = wheel->upper[level - 1].filed[slot];
+
+    require(earliest != TW_NEVER && slot_of(level, earliest) == slot);
+    require(earliest <= found->earliest && found->latest != TW_NEVER);
+    require(filed >= found->entries || earliest <= wheel->now);
+    return earliest;
+}
+
+static void check_level(inspection *check, unsigned index)
+{
+    const tw_wheel *const wheel = check->wheel;
+    const wheel_level *const level = &wheel->levels[index];
+    uint64_t due = TW_NEVER;
+
+    for (unsigned slot = 0; slot < SLOTS; slot++) {
+        const uint64_t marks_left_in_word = level->marks[slot / WORD_BITS] >> slot % WORD_BITS;
+
+        if (marks_left_in_word == 0)
+            slot |= WORD_BITS - 1;
+        if (marks_left_in_word % 2 == 0)
+            continue;
+
+        const size_t first = first_lane(index, slot);
+        const contents found = walk_lists(check, first, (size_t)1 << lane_bits(index));
+        const uint64_t tick = index == 0 ? check_level_0_slot(check, slot, &found)
+                                         : check_upper_slot(check, index, slot, &found);
+
+        require(tick >= wheel->cursor);
+        require(index == LEVELS - 1 || level_reaches(index, wheel->cursor, tick));
+        require(&wheel->lists[first] != wheel->waking_lanes || found.entries > 0);
+        if (tick < due)
+            due = tick;
+    }
+
+    require(level->due == due);
+    require(level->wake >= wheel->wake);
+    if (due == TW_NEVER) {
+        require(level->wake == TW_NEVER && level->moves_owed == 0);
+        return;
+    }
+    require(index < wheel->levels_in_use);
+    require(level->wake >= slot_opens(index, due));
+    require(index == 0 ? level->wake == due : level->wake < slot_closes(index, due));
+}
+
+static void check_times(inspection *check)
+{
+    const tw_wheel *const wheel = check->wheel;
+    const wheel_level *const waking = &wheel->levels[wheel->waking_level];
+    const size_t lanes = first_lane(wheel->waking_level, slot_of(wheel->waking_level, waking->due));
+
+    require(wheel->cursor <= wheel->now && wheel->now != TW_NEVER);
+    require(wheel->level_0_ends == level_ends(0, wheel->now));
+    require(wheel->level_1_ends == level_ends(1, wheel->cursor));
+    require(wheel->wake == waking->wake);
+    require(wheel->waking_lanes == (wheel->wake == TW_NEVER ? NULL : &wheel->lists[lanes]));
+}
+
+static void check_other_lists(inspection *check)
+{
+    const tw_wheel *const wheel = check->wheel;
+    const contents never = walk_lists(check, NEVER_LIST, 1);
+    const contents deferred = walk_lists(check, DEFERRED_LIST, 1);
+    const contents clearing = walk_lists(check, FIRST_CLEARING_LIST, CLEARING_LISTS);
+
+    require(never.earliest == TW_NEVER);
+    require(deferred.entries == 0 || wheel->advancing);
+    require(deferred.earliest >= wheel->now && deferred.latest <= wheel->now);
+    require(clearing.entries == 0 || wheel->clearing);
+}
+
+const char *broken_wheel_invariant(const tw_wheel *wheel)
+{
+    inspection *const check = &(inspection){.wheel = wheel};
+
+    check_times(check);
+    for (unsigned level = 0; level < LEVELS; level++)
+        check_level(check, level);
+    check_other_lists(check);
+    require(check->entries == wheel->count);
+    require(check->seen_gap == (wheel->gap.next != NULL));
+    return check->broken;
+}
