@@ -1,17 +1,42 @@
-# Only tickwheel-uv and the program need threads and libuv.
-find_package(Threads REQUIRED)
-find_package(PkgConfig QUIET)
+# What tickwheel-uv and the program need: libuv, threads, and on some machines libatomic.
+include(CheckCSourceCompiles)
+include(${CMAKE_CURRENT_LIST_DIR}/libuv.cmake)
 
-# The results are cached under this prefix. A parent project may be using plain LIBUV for its own.
-if(PKG_CONFIG_FOUND)
-  pkg_check_modules(TICKWHEEL_LIBUV QUIET IMPORTED_TARGET libuv>=1.44)
+function(tickwheel_warn_of_a_late_libuv)
+  tickwheel_libuv_target(late FALSE)
+  if(NOT late)
+    return()
+  endif()
+  get_target_property(imported ${late} IMPORTED)
+  if(NOT imported)
+    message(WARNING "tickwheel does not use this project's libuv. Add libuv before tickwheel.")
+  endif()
+endfunction()
+
+tickwheel_libuv_target(parents_libuv FALSE)
+if(NOT parents_libuv)
+  cmake_language(DEFER DIRECTORY ${CMAKE_SOURCE_DIR} CALL tickwheel_warn_of_a_late_libuv)
 endif()
-set(LIBUV_FOUND "${TICKWHEEL_LIBUV_FOUND}")
 
-if(LIBUV_FOUND AND PROJECT_IS_TOP_LEVEL)
-  add_library(PkgConfig::LIBUV ALIAS PkgConfig::TICKWHEEL_LIBUV)
-elseif(NOT LIBUV_FOUND)
+tickwheel_find_libuv("${BUILD_SHARED_LIBS}")
+find_package(Threads REQUIRED)
+
+if(NOT TARGET tickwheel::libuv)
+  set(LIBUV_FOUND FALSE)
   message(STATUS "tickwheel: building only the wheel and the queue. The libuv adapter, the manager "
-                 "and the program need pkg-config and libuv 1.44 or later "
-                 "(Debian: pkgconf libuv1-dev).")
+                 "and the program need libuv 1.44 or later, as a target of this build, a CMake "
+                 "package or through pkg-config (Debian: pkgconf libuv1-dev).")
+  return()
+endif()
+set(LIBUV_FOUND TRUE)
+
+# Some 32-bit processors have no 64-bit atomic instructions, so the compiler calls libatomic.
+check_c_source_compiles([[
+  #include <stdatomic.h>
+  _Atomic unsigned long long count;
+  int main(void) { return (int)atomic_fetch_add(&count, 1); }
+]] TICKWHEEL_INLINE_ATOMICS)
+set(TICKWHEEL_LIBATOMIC "")
+if(NOT TICKWHEEL_INLINE_ATOMICS)
+  set(TICKWHEEL_LIBATOMIC -latomic)
 endif()

@@ -20,3 +20,5 @@
 #include "manager/task.c"
 #include "manager/worker.c"
 /* NOLINTEND(bugprone-suspicious-include) */
+
+_Static_assert(UV_VERSION_HEX >= 0x012c00, "tickwheel needs libuv 1.44 or later");

@@ -4,6 +4,7 @@ if(NOT CMAKE_CXX_COMPILER)
 endif()
 
 # The programs in the docs are built like the rest of this build, sanitizers included.
+pkg_check_modules(TICKWHEEL_LIBUV QUIET libuv)
 separate_arguments(build_flags UNIX_COMMAND "${CMAKE_C_FLAGS}")
 set(compilers_and_flags
   ${CMAKE_C_COMPILER} ${CMAKE_CXX_COMPILER} ${build_flags}
