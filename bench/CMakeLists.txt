@@ -1,6 +1,9 @@
-if(TARGET tickwheel-cli)
-  add_subdirectory(idle)
+if(NOT TARGET tickwheel-cli OR NOT TICKWHEEL_TIMERFD)
+  message(STATUS "Skipping the benchmark: it needs the program, and Linux's own back end")
+  return()
 endif()
+
+add_subdirectory(idle)
 
 if(CMAKE_CROSSCOMPILING)
   message(STATUS "Skipping the benchmark: cross-compiling")

@@ -5,12 +5,14 @@ pkg_check_modules(LIBEVENT QUIET IMPORTED_TARGET libevent_core)
 pkg_check_modules(GLIB QUIET IMPORTED_TARGET glib-2.0)
 pkg_check_modules(LIBURING QUIET IMPORTED_TARGET liburing)
 
-# tickwheel_example(<name> [SOURCE <file>] [LIBRARY <target>] [EXPECTED <name>] [ANY_ORDER])
+# tickwheel_example(<name> [SOURCE <file>] [LIBRARY <target>] [EXPECTED <name>] [ANY_ORDER]
+#                   [NEEDS_FD | NEEDS_POSIX])
 #
 # Makes <name>.c into the program "<name>" and the test "examples.<name>", which compares its
 # output with expected/<name>.txt. If it cannot be built here, the test is skipped and says why.
 function(tickwheel_example name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ANY_ORDER" "SOURCE;LIBRARY;EXPECTED" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg
+    "ANY_ORDER;NEEDS_FD;NEEDS_POSIX" "SOURCE;LIBRARY;EXPECTED" "")
   if(NOT arg_SOURCE)
     set(arg_SOURCE ${name}.c)
   endif()
@@ -19,10 +21,20 @@ function(tickwheel_example name)
   endif()
 
   set(test examples.${name})
-  if(arg_LIBRARY AND NOT TARGET ${arg_LIBRARY})
-    add_test(NAME ${test} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: ${arg_LIBRARY} is missing")
+  set(missing "")
+  if(arg_NEEDS_FD AND NOT TICKWHEEL_TIMERFD)
+    set(missing "a queue's descriptor, which is Linux's timerfd")
+  elseif(arg_NEEDS_POSIX AND NOT UNIX)
+    set(missing POSIX)
+  elseif(arg_LIBRARY AND NOT TARGET ${arg_LIBRARY})
+    set(missing ${arg_LIBRARY})
   elseif(arg_SOURCE MATCHES "\\.cpp$" AND NOT CMAKE_CXX_COMPILER)
-    add_test(NAME ${test} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: a C++ compiler is missing")
+    set(missing "a C++ compiler")
+  endif()
+
+  if(missing)
+    message(STATUS "Leaving out the example ${name}: it needs ${missing}")
+    add_test(NAME ${test} COMMAND ${CMAKE_COMMAND} -E echo "Skipped: it needs ${missing}")
   else()
     set(target example_${name})
     add_executable(${target} ${arg_SOURCE})
@@ -39,13 +51,13 @@ function(tickwheel_example name)
 endfunction()
 
 tickwheel_example(static_wheel)
-tickwheel_example(retry_backoff)
+tickwheel_example(retry_backoff NEEDS_POSIX)
 
-tickwheel_example(idle_epoll EXPECTED idle)
-tickwheel_example(idle_libuv EXPECTED idle LIBRARY tickwheel::uv)
-tickwheel_example(idle_libevent EXPECTED idle LIBRARY PkgConfig::LIBEVENT)
-tickwheel_example(idle_glib EXPECTED idle LIBRARY PkgConfig::GLIB)
-tickwheel_example(idle_io_uring EXPECTED idle LIBRARY PkgConfig::LIBURING)
+tickwheel_example(idle_epoll NEEDS_FD EXPECTED idle)
+tickwheel_example(idle_libuv NEEDS_POSIX EXPECTED idle LIBRARY tickwheel::uv)
+tickwheel_example(idle_libevent NEEDS_FD EXPECTED idle LIBRARY PkgConfig::LIBEVENT)
+tickwheel_example(idle_glib NEEDS_FD EXPECTED idle LIBRARY PkgConfig::GLIB)
+tickwheel_example(idle_io_uring NEEDS_FD EXPECTED idle LIBRARY PkgConfig::LIBURING)
 
 tickwheel_example(four_timers ANY_ORDER LIBRARY tickwheel::uv)
 tickwheel_example(four_timers_cpp ANY_ORDER LIBRARY tickwheel::uv

@@ -37,10 +37,19 @@ if(TICKWHEEL_FUZZ)
 endif()
 
 if(LIBUV_FOUND)
-  add_subdirectory(docs)
   add_subdirectory(uv)
   add_subdirectory(manager)
+endif()
+
+if(LIBUV_FOUND AND TICKWHEEL_LINUX)
   add_subdirectory(faults)
+endif()
+
+if(TARGET tickwheel-cli)
   add_subdirectory(cli)
+endif()
+
+if(TARGET tickwheel-cli AND TICKWHEEL_TIMERFD)
+  add_subdirectory(docs)
   add_subdirectory(serve)
 endif()
