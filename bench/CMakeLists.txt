@@ -19,8 +19,9 @@ if(NOT LIBUV_FOUND OR NOT LIBEVENT_CORE_FOUND OR NOT LIBEV_INCLUDE_DIR OR NOT LI
 endif()
 
 add_executable(tickwheel-bench
-  clock.c job.c main.c options.c plan.c process.c report.c single.c targets.c
+  clock.c job.c loopback.c main.c options.c plan.c process.c report.c single.c targets.c
   deadlines/deadlines.c deadlines/libevent.c deadlines/manager.c
+  server/adapter_timers.c server/client.c server/scenarios.c server/server.c server/uv_timers.c
   subjects/floor.c subjects/hashed.c subjects/libev.c subjects/libevent.c subjects/libuv.c
   subjects/queue.c subjects/wheel.c
   threads/flood.c threads/idle.c threads/load.c threads/manager.c threads/plain_libuv.c)
@@ -36,5 +37,5 @@ target_link_libraries(tickwheel-bench PRIVATE
 
 # This checks that every subject fires each timer on its tick. It looks at no figure.
 add_test(NAME bench.tiny COMMAND tickwheel-bench
-  --sizes 100 --load-size 1000 --starters 2 --workers 2 --rounds 1 --shorten 100)
+  --sizes 100 --load-size 1000 --starters 2 --workers 2 --in-flight 50 --rounds 1 --shorten 100)
 set_tests_properties(bench.tiny PROPERTIES TIMEOUT 120)

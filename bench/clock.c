@@ -7,6 +7,7 @@
 static bool is_virtual;
 static bool reads_are_charged;
 static struct timespec virtual_time;
+static _Thread_local uint64_t reads;
 
 static int (*libc_clock_gettime)(clockid_t, struct timespec *);
 static int (*libc_epoll_pwait)(int, struct epoll_event *, int, int, const sigset_t *);
@@ -29,6 +30,11 @@ void virtual_clock_charge_for_reads(void)
     reads_are_charged = true;
 }
 
+uint64_t clock_reads_so_far(void)
+{
+    return reads;
+}
+
 tw_ns real_now(void)
 {
     struct timespec time;
@@ -47,6 +53,7 @@ void real_sleep(tw_ns duration)
 
 int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
+    reads++;
     if (!is_virtual)
         return libc_clock_gettime(clock_id, tp);
     if (reads_are_charged)

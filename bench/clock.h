@@ -13,6 +13,9 @@ void virtual_clock_set(uint64_t tick);
 /* Makes each read of the virtual clock read the real one too, so that it costs as much. */
 void virtual_clock_charge_for_reads(void);
 
+/* How often this thread has called clock_gettime(). real_now() does not count. */
+uint64_t clock_reads_so_far(void);
+
 /* The real monotonic clock, whatever the rest of the process sees. */
 tw_ns real_now(void);
 

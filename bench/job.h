@@ -4,7 +4,10 @@
 
 #include "subject.h"
 
-enum { MAX_METRICS = 9, LATENESS_FIGURES = 3, MAX_ROUNDS = 99, MAX_THREADS = 64 };
+enum { MAX_METRICS = 7, MAX_ROUNDS = 99, MAX_THREADS = 64 };
+
+/* What summarise_lateness() stores. */
+enum { P50, P99, WORST, LATENESS_FIGURES };
 
 struct job;
 
@@ -23,7 +26,10 @@ struct workload {
     const char *baseline;       /* the subject that ratios are taken against, if any */
     const char *const *metrics; /* names that end in their unit, and then NULL */
 
-    /* Runs in a process of its own and stores a figure for each metric, or exits with a message. */
+    /*
+     * Runs in a process of its own and stores a figure for each metric, or exits with a message.
+     * A metric that the subject does not have is NaN.
+     */
     void (*measure)(const struct job *job, double *figures);
 
     size_t memory_size;  /* of the job's `memory` */

@@ -13,7 +13,7 @@
 enum { SLOW_SECONDS = 4 };
 
 /* Files are opened before the run, so that a bad path does not waste it. */
-static FILE *open_output(const char *flag, const char *path)
+static FILE *open_output(const char *flag_name, const char *path)
 {
     if (path == NULL)
         return NULL;
@@ -21,7 +21,7 @@ static FILE *open_output(const char *flag, const char *path)
     FILE *const file = fopen(path, "we");
 
     if (file == NULL) {
-        complain("%s '%s': %s", flag, path, strerror(errno));
+        complain("%s '%s': %s", flag_name, path, strerror(errno));
         exit(EXIT_USAGE);
     }
     return file;
@@ -40,7 +40,7 @@ static void write_output(FILE *out, void (*format)(FILE *, const struct job_list
 /* Jobs that are compared run one after another, so a slow spell of the machine meets them all. */
 static void run_rounds(const struct job_list *list, const struct options *options)
 {
-    const unsigned rounds = options->rounds;
+    const unsigned rounds = (unsigned)options->rounds;
     const bool shows_progress = isatty(STDERR_FILENO);
 
     for (unsigned round = 1; round <= rounds; round++) {

@@ -1,149 +1,65 @@
 #include "options.h"
-#include "text.h"
-#include "values.h"
 #include "workloads.h"
 
-#include <err.h>
-#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_TIMERS = 20000000, MAX_SHORTEN = 1000 };
+enum { MAX_TIMERS = 20000000, MAX_SHORTEN = 1000, USUAL_ROUNDS = 3 };
 
-static const char usage[] =
-    "Usage: tickwheel-bench [OPTION]...\n"
+static const command_help help = {
+    "tickwheel-bench",
     "Measures tickwheel and its peers by turns, and checks every expiry.\n"
-    "A LIST has commas between its items.\n"
-    "\n"
-    "  --workloads LIST      which to run (all)\n"
-    "  --subjects LIST       which to measure (all)\n"
-    "  --sizes LIST          timers in the single-thread workloads (1k,1M)\n"
-    "  --load-size N         timers in load, cancel and deadlines-many (1M)\n"
-    "  --starters LIST       threads that start timers (1,2,4)\n"
-    "  --workers LIST        threads that fire them (1)\n"
-    "  --rounds N            measurements of each (3, but 1 of those that take over 4 s)\n"
-    "  --shorten N           make measurements up to N times shorter, and judge no target\n"
-    "  --peer FILE.so        measure this adapter too, see bench/subject.h; may be repeated\n"
-    "  --json FILE           also write the results as JSON\n"
-    "  --csv FILE            also write them as CSV, for bench/charts.gp\n"
-    "  --help\n"
-    "\n"
-    "Single-thread subjects: wheel, queue-at, queue-delay, libuv, libevent, libevent-common,\n"
-    "libev, libev-lazy, hashed-60, floor. Across threads: manager, manager-batch, plain-libuv,\n"
-    "libevent-locked.\n"
-    "\n"
-    "Workloads:\n";
-
-static const struct option flags[] = {
-    {"workloads", required_argument, NULL, 'w'},
-    {"subjects", required_argument, NULL, 's'},
-    {"sizes", required_argument, NULL, 'n'},
-    {"load-size", required_argument, NULL, 'l'},
-    {"starters", required_argument, NULL, 't'},
-    {"workers", required_argument, NULL, 'k'},
-    {"rounds", required_argument, NULL, 'r'},
-    {"shorten", required_argument, NULL, 'x'},
-    {"peer", required_argument, NULL, 'p'},
-    {"json", required_argument, NULL, 'j'},
-    {"csv", required_argument, NULL, 'c'},
-    {"help", no_argument, NULL, 'h'},
-    {0},
+    "A list has commas between its items. bench/README.md has the method.",
 };
 
-static void print_help(void)
+static void print_names(void)
 {
-    fputs(usage, stdout);
+    puts("\nSubjects:\n"
+         "  on one thread      wheel, queue-at, queue-delay, libuv, libevent, libevent-common,\n"
+         "                     libev, libev-lazy, hashed-60, floor\n"
+         "  across threads     manager, manager-batch, plain-libuv, libevent-locked\n"
+         "  in a server        adapter, uv-timer\n"
+         "\nWorkloads:");
     for (const struct workload *const *each = all_workloads; *each != NULL; each++)
         printf("  %-17s  %s\n", (*each)->name, (*each)->summary);
 }
 
-static unsigned count_of(const char *flag, const char *text, unsigned max)
-{
-    uint64_t count = 0;
-
-    if (!parse_count(text, &count) || count < 1 || count > max) {
-        complain("--%s '%s': expected a whole number from 1 to %u, like 8 or 10k", flag, text, max);
-        exit(EXIT_USAGE);
-    }
-    return (unsigned)count;
-}
-
-static struct count_list counts_of(const char *flag, char *text, unsigned max)
-{
-    struct count_list list = {0};
-
-    while (text != NULL) {
-        if (list.count == MAX_LIST)
-            errx(EXIT_USAGE, "--%s takes at most %d counts", flag, MAX_LIST);
-        list.values[list.count++] = count_of(flag, strsep(&text, ","), max);
-    }
-    return list;
-}
-
-static void apply(struct options *options, int flag, char *value)
-{
-    switch (flag) {
-    case 'w':
-        options->workloads = value;
-        break;
-    case 's':
-        options->subjects = value;
-        break;
-    case 'n':
-        options->sizes = counts_of("sizes", value, MAX_TIMERS);
-        break;
-    case 'l':
-        options->load_size = count_of("load-size", value, MAX_TIMERS);
-        break;
-    case 't':
-        options->starters = counts_of("starters", value, MAX_THREADS);
-        break;
-    case 'k':
-        options->workers = counts_of("workers", value, MAX_THREADS);
-        break;
-    case 'r':
-        options->rounds = count_of("rounds", value, MAX_ROUNDS);
-        options->repeats_slow_jobs = true;
-        break;
-    case 'x':
-        options->shorten = count_of("shorten", value, MAX_SHORTEN);
-        break;
-    case 'p':
-        if (options->peer_count == MAX_LIST)
-            errx(EXIT_USAGE, "at most %d peers can be loaded", MAX_LIST);
-        options->peers[options->peer_count++] = value;
-        break;
-    case 'j':
-        options->json_path = value;
-        break;
-    case 'c':
-        options->csv_path = value;
-        break;
-    case 'h':
-        print_help();
-        exit(EXIT_SUCCESS);
-    default:
-        errx(EXIT_USAGE, "see --help");
-    }
-}
-
 struct options parse_options(int argc, char **argv)
 {
-    struct options options = {
-        .sizes = {{1000, 1000000}, 2},
-        .load_size = 1000000,
-        .starters = {{1, 2, 4}, 3},
-        .workers = {{1}, 1},
-        .rounds = 3,
-        .shorten = 1,
+    struct options options = {0};
+    flag flags[] = {
+        {"workloads", FLAG_TEXT, &options.workloads, NULL, "a list of those to run [all]", 0, 0},
+        {"subjects", FLAG_TEXT, &options.subjects, NULL, "a list of those to measure [all]", 0, 0},
+        {"sizes", FLAG_COUNTS, &options.sizes, "100,1k,1M", "timers on one thread", 1, MAX_TIMERS},
+        {"load-size", FLAG_COUNT, &options.load_size, "1M",
+         "timers in load, cancel, deadlines-many and leases-*", 1, MAX_TIMERS},
+        {"starters", FLAG_COUNTS, &options.starters, "1,2,4", "threads that start timers", 1,
+         MAX_THREADS},
+        {"workers", FLAG_COUNTS, &options.workers, "1", "threads that fire them", 1, MAX_THREADS},
+        {"in-flight", FLAG_COUNTS, &options.in_flight, "500,2k,14k",
+         "requests at once in the saturated server", 1, SERVER_CONNECTIONS},
+        {"rounds", FLAG_COUNT, &options.rounds, NULL,
+         "measurements of each [3, but 1 of those that take over 4 s]", 1, MAX_ROUNDS},
+        {"shorten", FLAG_COUNT, &options.shorten, "1",
+         "measure up to N times shorter; above 1, judge no target", 1, MAX_SHORTEN},
+        {"peer", FLAG_TEXTS, &options.peers, NULL,
+         "a FILE.so with one more subject, see bench/subject.h; may be repeated", 0, 0},
+        {"json", FLAG_TEXT, &options.json_path, NULL, "also write the results to this file as JSON",
+         0, 0},
+        {"csv", FLAG_TEXT, &options.csv_path, NULL, "also write them to this file as CSV", 0, 0},
+        {0},
     };
-    int flag = 0;
+    int status = EXIT_SUCCESS;
 
-    while ((flag = getopt_long(argc, argv, "h", flags, NULL)) != -1)
-        apply(&options, flag, optarg);
-    if (optind < argc)
-        errx(EXIT_USAGE, "every argument must belong to an option; see --help");
+    if (!read_flags(argc, argv, &help, flags, &status)) {
+        if (status == EXIT_SUCCESS)
+            print_names();
+        exit(status);
+    }
+    options.repeats_slow_jobs = options.rounds != 0;
+    if (options.rounds == 0)
+        options.rounds = USUAL_ROUNDS;
     return options;
 }
 

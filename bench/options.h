@@ -2,29 +2,20 @@
 #ifndef TICKWHEEL_BENCH_OPTIONS_H
 #define TICKWHEEL_BENCH_OPTIONS_H
 
-#include <stdbool.h>
-#include <stddef.h>
-
-enum { MAX_LIST = 16, EXIT_USAGE = 2 };
-
-struct count_list {
-    unsigned values[MAX_LIST];
-    size_t count;
-};
+#include "flags.h"
 
 struct options {
     const char *workloads; /* names with commas between them; NULL for all */
     const char *subjects;  /* likewise */
-    struct count_list sizes;
-    unsigned load_size;
-    struct count_list starters;
-    struct count_list workers;
-    struct count_list in_flight;
-    unsigned rounds;
+    count_list sizes;
+    uint64_t load_size;
+    count_list starters;
+    count_list workers;
+    count_list in_flight;
+    uint64_t rounds;
     bool repeats_slow_jobs;
-    unsigned shorten;
-    const char *peers[MAX_LIST];
-    size_t peer_count;
+    uint64_t shorten;
+    text_list peers;
     const char *json_path; /* NULL for none */
     const char *csv_path;
 };

@@ -25,6 +25,9 @@ const struct workload *const all_workloads[] = {
     &fine_tick_workload,
     &idle_workload,
     &flood_workload,
+    &saturated_workload,
+    &leases_expire_workload,
+    &leases_pending_workload,
     NULL,
 };
 
@@ -177,8 +180,8 @@ static void add_size(struct job_list *list, const struct options *options,
     }
     for (size_t i = 0; i < options->starters.count; i++) {
         for (size_t j = 0; j < options->workers.count; j++) {
-            setting.starters = options->starters.values[i];
-            setting.workers = options->workers.values[j];
+            setting.starters = (unsigned)options->starters.items[i];
+            setting.workers = (unsigned)options->workers.items[j];
             if (setting.starters > 1 || workload->threads == ANY_STARTERS)
                 add_setting(list, options, &setting);
         }
@@ -191,18 +194,18 @@ static void add_workload(struct job_list *list, const struct options *options,
     switch (workload->sizing) {
     case BY_SIZES:
         for (size_t i = 0; i < options->sizes.count; i++)
-            add_size(list, options, workload, options->sizes.values[i]);
+            add_size(list, options, workload, (size_t)options->sizes.items[i]);
         break;
     case BY_IN_FLIGHT:
         for (size_t i = 0; i < options->in_flight.count; i++)
-            add_size(list, options, workload, options->in_flight.values[i]);
+            add_size(list, options, workload, (size_t)options->in_flight.items[i]);
         break;
     case BY_LOAD_SIZE:
-        add_size(list, options, workload, options->load_size);
+        add_size(list, options, workload, (size_t)options->load_size);
         break;
     case FIXED_SIZE:
         add_size(list, options, workload,
-                 (workload->timers + options->shorten - 1) / options->shorten);
+                 (size_t)((workload->timers + options->shorten - 1) / options->shorten));
         break;
     }
 }
@@ -211,8 +214,8 @@ struct job_list plan_jobs(const struct options *options)
 {
     struct job_list list = {0};
 
-    for (size_t i = 0; i < options->peer_count; i++)
-        subjects[BUILT_IN + i] = load_peer(options->peers[i]);
+    for (size_t i = 0; i < options->peers.count; i++)
+        subjects[BUILT_IN + i] = load_peer(options->peers.items[i]);
     check_names("workload", options->workloads, is_workload);
     check_names("subject", options->subjects, is_subject);
 
@@ -223,6 +226,6 @@ struct job_list plan_jobs(const struct options *options)
     if (list.count == 0)
         errx(EXIT_USAGE, "none of these subjects runs any of these workloads");
     for (size_t i = 0; i < list.count; i++)
-        list.jobs[i].shorten = options->shorten;
+        list.jobs[i].shorten = (unsigned)options->shorten;
     return list;
 }

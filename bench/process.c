@@ -22,6 +22,11 @@ void *map_resident(size_t size)
     return map(size, MAP_PRIVATE | MAP_POPULATE);
 }
 
+void *map_when_touched(size_t size)
+{
+    return map(size, MAP_PRIVATE);
+}
+
 void *map_shared(size_t size)
 {
     return map(size, MAP_SHARED);

@@ -8,6 +8,9 @@
 /* Zeroed pages that are resident already, so that using them adds no fault and no memory. */
 void *map_resident(size_t size);
 
+/* Zeroed pages for an array that is seldom filled. */
+void *map_when_touched(size_t size);
+
 /* Zeroed pages that child processes share. */
 void *map_shared(size_t size);
 

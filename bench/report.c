@@ -30,7 +30,10 @@ static void write_setting(FILE *out, const struct setting *setting)
 
 static void write_cell(FILE *out, struct summary figures, double ratio)
 {
-    fprintf(out, " %15.1f", figures.median);
+    if (isnan(figures.median))
+        fprintf(out, " %15s", "-");
+    else
+        fprintf(out, " %15.*f", figures.median < 10 ? 2 : 1, figures.median);
     if (figures.median > 0 && figures.max > figures.min)
         fprintf(out, " %5.0f%%", 100 * (figures.max - figures.min) / figures.median);
     else
@@ -119,6 +122,8 @@ static void write_json_result(struct writer *list, const struct job *job, size_t
     const struct workload *const workload = job->setting.workload;
     const struct summary figures = job_summary(job, metric);
 
+    if (isnan(figures.median))
+        return;
     begin_json_item(list, job, workload->metrics[metric]);
     fprintf(list->out, ", \"rounds\": %u", job->rounds);
     fprintf(list->out, ", \"median\": %g, \"min\": %g, \"max\": %g", figures.median, figures.min,
@@ -166,6 +171,8 @@ void write_csv(FILE *out, const struct job_list *list)
         for (size_t metric = 0; metric < metric_count(setting->workload); metric++) {
             const struct summary figures = job_summary(job, metric);
 
+            if (isnan(figures.median))
+                continue;
             fprintf(out, "%s,%zu,%u,%u,%s,%s,%g,%g,%g\n", setting->workload->name, setting->timers,
                     setting->starters, setting->workers, job->subject_name,
                     setting->workload->metrics[metric], figures.median, figures.min, figures.max);

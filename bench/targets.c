@@ -62,6 +62,15 @@ static const struct target targets[] = {
     {"fine-tick", 0, managers, "p99_us", 500, NULL, 0},
     {"idle", 0, managers, "wakeups", 1, NULL, 0},
     {"flood", 0, managers, "p99_us", 2000, NULL, 0},
+
+    {"saturated", 0, "adapter", "p99_ms", 1.2, "uv-timer", 0},
+    {"saturated", 0, "adapter", "heartbeats_pct", 0.9, "uv-timer", AT_LEAST},
+    {"saturated", 0, "adapter", "stats_p99_x", 1.13, NULL, 0},
+    {"saturated", 0, "adapter", "stats_max_x", 1.13, NULL, 0},
+    {"saturated", 0, "adapter", "stats_under", 0, NULL, 0},
+    {"saturated", 0, "adapter", "clock_reads", 1, NULL, 0},
+    {"leases-expire", MILLION, "adapter", "worst_trip_ms", 1.0 / 50, "uv-timer", 0},
+    {"leases-pending", MILLION, "adapter", "cpu_us", 0.75, "uv-timer", 0},
 };
 
 static bool applies(const struct target *target, const struct job *job)

@@ -22,6 +22,12 @@ extern const struct workload deadlines_release_workload;
 extern const struct workload deadlines_handoff_workload;
 extern const struct workload deadlines_many_workload;
 
+/* A libuv server on loopback. The subject is its server_timers. */
+enum { SERVER_CONNECTIONS = 15000 };
+extern const struct workload saturated_workload;
+extern const struct workload leases_expire_workload;
+extern const struct workload leases_pending_workload;
+
 /* All of them, and then NULL. */
 extern const struct workload *const all_workloads[];
 

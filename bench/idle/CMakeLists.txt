@@ -1,4 +1,5 @@
-add_executable(tickwheel-bench-idle client.c main.c server.c timeouts.c)
+add_executable(tickwheel-bench-idle client.c main.c server.c timeouts.c ../loopback.c)
+target_include_directories(tickwheel-bench-idle PRIVATE ..)
 target_compile_definitions(tickwheel-bench-idle PRIVATE
   TICKWHEEL_PROGRAM="$<TARGET_FILE:tickwheel-cli>")
 target_link_libraries(tickwheel-bench-idle PRIVATE cli_common)
