@@ -25,6 +25,18 @@ static inline void prefetch_for_write(const void *address)
 #endif
 }
 
+/* a * b, or UINT64_MAX if that does not fit. `b` must not be 0. */
+static inline uint64_t saturating_product(uint64_t a, uint64_t b)
+{
+#ifdef __GNUC__
+    uint64_t product;
+
+    return __builtin_mul_overflow(a, b, &product) ? UINT64_MAX : product;
+#else
+    return a > UINT64_MAX / b ? UINT64_MAX : a * b;
+#endif
+}
+
 /* The position of the lowest 1 in `bits`, which must not be 0. */
 static inline unsigned lowest_set_bit(uint64_t bits)
 {

@@ -15,11 +15,16 @@
 #include "wheel/slots.c"
 #include "wheel/wheel.c"
 
+#include "queue/alarm.c"
 #include "queue/clock.c"
+#include "queue/manual.c"
+#include "queue/ns.c"
+#include "queue/period.c"
 #include "queue/queue.c"
 #include "queue/run.c"
 #include "queue/stats.c"
 #include "queue/timer.c"
+#include "queue/wall.c"
 
 #include "version.c"
 /* NOLINTEND(bugprone-suspicious-include) */

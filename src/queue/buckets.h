@@ -7,7 +7,7 @@
 
 #include <tickwheel/stats.h>
 
-#include "bits.h"
+#include "../compiler.h"
 
 enum { TW__BUCKET_BITS = 3, TW__BUCKETS_PER_POWER = 1 << TW__BUCKET_BITS };
 
@@ -17,7 +17,7 @@ _Static_assert(TW_LATENESS_BUCKETS == (64 - TW__BUCKET_BITS + 1) * TW__BUCKETS_P
 static inline size_t tw__lateness_bucket(tw_ns lateness)
 {
     /* Setting one bit gives small values a shift of 0, and gives 0 a leading bit. */
-    const unsigned shift = tw__leading_bit(lateness | TW__BUCKETS_PER_POWER) - TW__BUCKET_BITS;
+    const unsigned shift = highest_set_bit(lateness | TW__BUCKETS_PER_POWER) - TW__BUCKET_BITS;
 
     return (size_t)shift * TW__BUCKETS_PER_POWER + (size_t)(lateness >> shift);
 }

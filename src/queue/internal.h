@@ -1,21 +1,27 @@
-/* What the queue's source files share. */
+/* The queue's state, and the helpers that its source files share with the manager and the adapter.
+ */
 #ifndef TICKWHEEL_QUEUE_INTERNAL_H
 #define TICKWHEEL_QUEUE_INTERNAL_H
 
 #include <tickwheel/queue.h>
 
-#include "bits.h"
+#include "../compiler.h"
 
 struct tw_queue {
     tw_wheel *wheel;
     tw_ns tick;
     size_t budget;
+    bool takes_fair_share; /* a pass may go on after its budget; see run.c */
     tw_clock clock;
     void *data;
 
     /* The latest clock read, or the manual clock itself. When a callback begins, it is the read
      * from which that call's lateness was taken. */
     tw_ns now;
+
+    /* From this time on the wheel's tick is over, and a start brings the wheel up to date. Keeping
+     * it here lets a start tell with one comparison. */
+    tw_ns wheel_stale_at;
 
     /* The alarm wakes the loop that runs the queue. It is a timerfd, or an adapter's own. */
     bool has_alarm;
@@ -25,8 +31,18 @@ struct tw_queue {
     void *on_arm_context;
 
     bool running;   /* in a pass */
+    bool broken;    /* that pass is to end after its current callback */
     bool advancing; /* in tw_queue_advance() */
+    unsigned walks; /* calls of tw_queue_each() and tw_queue_clear() in progress */
     tw_ns due;      /* the deadline of the callback that is running */
+
+    /* When the last pass ended, on the queue's clock and on one that never steps. */
+    tw_ns last_pass_ended;
+    tw_ns last_pass_ended_steady;
+
+    /* The wall clock has stepped back, from this time at most; see wall.h. */
+    bool rewind_owed;
+    tw_ns stepped_from;
 
     uint64_t prefetched_to; /* what `stats.fired` will be when the prefetched timers have fired */
 
@@ -40,12 +56,6 @@ struct tw_queue {
 
     tw_stats stats;
 };
-
-/* Arms the descriptor for a tick, which also makes it unreadable until then. */
-void tw__queue_arm(tw_queue *queue, uint64_t tick);
-
-/* Plans the call after the one that a periodic timer is about to get. */
-void tw__timer_plan_next_period(tw_queue *queue, tw_timer *timer);
 
 static inline tw_timer *timer_of(tw_entry *entry)
 {
@@ -70,7 +80,13 @@ static inline uint64_t tick_at_or_after(const tw_queue *queue, tw_ns time)
 
 static inline tw_ns tick_begins(const tw_queue *queue, uint64_t tick)
 {
-    return tw__saturating_product(tick, queue->tick);
+    return saturating_product(tick, queue->tick);
+}
+
+/* Follows each change of the wheel's time. */
+static inline void note_wheel_time(tw_queue *queue)
+{
+    queue->wheel_stale_at = tick_begins(queue, tw_wheel_now(queue->wheel) + 1);
 }
 
 static inline void report_alive(const tw_queue *queue, bool alive)

@@ -1,6 +1,6 @@
 /* Making, emptying and inspecting a queue. */
 #include "../os/timerfd.h"
-#include "internal.h"
+#include "share.h"
 
 #include <assert.h>
 #include <errno.h>
@@ -40,6 +40,7 @@ int tw_queue_new(tw_queue **queue, const tw_queue_options *options)
 
     made->tick = options->tick != 0 ? options->tick : DEFAULT_TICK;
     made->budget = options->budget != 0 ? options->budget : DEFAULT_BUDGET;
+    made->takes_fair_share = options->budget == 0 && options->clock != TW_CLOCK_MANUAL;
     made->clock = options->clock;
     made->data = options->data;
     made->fd = -1;
@@ -50,6 +51,8 @@ int tw_queue_new(tw_queue **queue, const tw_queue_options *options)
         free(made);
         return -ENOMEM;
     }
+    note_wheel_time(made);
+    note_end_of_pass(made);
     *queue = made;
     return 0;
 }
@@ -67,6 +70,15 @@ void tw_queue_free(tw_queue *queue)
     if (queue->fd >= 0)
         tw__timerfd_close(queue->fd);
     free(queue);
+}
+
+/* A rewind has to wait while the wheel is being walked. Reading the clock makes one that is owed.
+ */
+static void end_walk(tw_queue *queue)
+{
+    queue->walks--;
+    if (queue->rewind_owed)
+        tw_queue_now(queue);
 }
 
 typedef struct {
@@ -89,7 +101,34 @@ void tw_queue_clear(tw_queue *queue, tw_timer_fn each)
 {
     clear_request request = {.queue = queue, .each = each};
 
+    queue->walks++;
     tw_wheel_clear(queue->wheel, hand_back, &request);
+    end_walk(queue);
+}
+
+typedef struct {
+    void (*each)(const tw_timer *timer, void *context);
+    void *context;
+} each_request;
+
+static void show_timer(tw_entry *entry, void *context)
+{
+    const each_request *const request = context;
+
+    request->each(timer_of(entry), request->context);
+}
+
+size_t tw_queue_each(tw_queue *queue, void (*each)(const tw_timer *timer, void *context),
+                     void *context)
+{
+    each_request request = {.each = each, .context = context};
+
+    queue->walks++;
+
+    const size_t count = tw_wheel_each(queue->wheel, show_timer, &request);
+
+    end_walk(queue);
+    return count;
 }
 
 int tw_queue_watch(tw_queue *queue, void (*on_alive)(bool alive, void *context), void *context)

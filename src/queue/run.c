@@ -1,149 +1,177 @@
-/* Passes: calling the timers that are due, on a real clock or by moving the manual one. */
-#include "internal.h"
+/*
+ * Passes: calling the timers that are due.
+ *
+ * A pass first spends its budget of steps, each of which is a callback or one of the wheel's moves.
+ * By default, on a real clock, it then takes its fair share: it goes on for as long as the loop had
+ * kept its work waiting. A quiet loop comes straight back, so its passes stay short. A busy one
+ * gives timers up to half of its time, so their backlog is bounded however long its turns become.
+ */
+#include "../os/clock.h"
 
 #include <assert.h>
-#include <errno.h>
 
-enum {
-    FEWEST_TO_PREFETCH = 1 << 15, /* fewer timers than this stay in the cache anyway */
-    PREFETCH_BATCH = 1024         /* more would push each other out of the TLB */
-};
+#include "../wheel/private.h"
+#include "alarm.h"
+#include "period.h"
+#include "prefetch.h"
+#include "share.h"
 
-static void prefetch_timer(tw_entry *entry, void *context)
+/* Moves read no clock, so a share is handed out this many steps at a time. */
+enum { STEPS_PER_REFILL = 256 };
+
+typedef struct {
+    tw_queue *queue;
+    tw_ns share;      /* how long the pass may go on once its budget is spent */
+    tw_ns share_ends; /* when that time is up, or TW_NEVER while the budget lasts */
+    uint64_t fired_at_refill;
+} pass_state;
+
+OUT_OF_LINE static void call_and_report_if_slow(tw_queue *queue, tw_timer *timer)
 {
-    const tw_timer *const timer = timer_of(entry);
+    tw_slow_call call = {.callback = (void (*)(void))timer->callback, .data = timer->data};
+    const tw_ns began = steady_time(queue);
 
-    /* The timer, what follows it in its owner's struct, and what its callback will look at. */
-    (void)context;
-    __builtin_prefetch(timer + 1, 1);
-    __builtin_prefetch((const char *)(timer + 1) + 32, 1);
-    __builtin_prefetch(timer->data, 1);
+    timer->callback(queue, timer);
+    if (queue->clock != TW_CLOCK_WALL)
+        tw_queue_now(queue);
+    call.took = steady_time(queue) - began;
+
+    /* The callback may have removed the hook. */
+    if (queue->on_slow != NULL && call.took >= queue->slow_threshold)
+        queue->on_slow(&call, queue->on_slow_context);
 }
 
-/*
- * Between callbacks, each of those misses would be waited for in turn. In one tight loop they
- * overlap, which takes about a third off the cost of an expiry when there are a million timers.
- */
-static void prefetch_due_timers(tw_queue *queue, uint64_t now_tick)
+static void call_timer(tw_queue *queue, tw_timer *timer)
 {
-    if (tw_wheel_count(queue->wheel) < FEWEST_TO_PREFETCH ||
-        queue->stats.fired < queue->prefetched_to)
-        return;
-
-    const size_t limit = queue->budget < PREFETCH_BATCH ? queue->budget : PREFETCH_BATCH;
-
-    queue->prefetched_to =
-        queue->stats.fired + tw_wheel_preview(queue->wheel, now_tick, limit, prefetch_timer, NULL);
-}
-
-static void fire(tw_entry *entry, void *context)
-{
-    tw_queue *const queue = context;
-    tw_timer *const timer = timer_of(entry);
-
-    tw_queue_now(queue);
     assert(timer->deadline <= queue->now);
     queue->due = timer->deadline;
     queue->stats.fired++;
     tw_stats_record(&queue->stats, queue->now - timer->deadline);
 
-    /* All is settled before the callback, which may free the timer. */
+    /* The timer's state is settled before its callback, which may free it. */
     timer->missed = 0;
     if (timer->period != 0)
         tw__timer_plan_next_period(queue, timer);
     else
         count_idle(queue, timer);
-    timer->callback(queue, timer);
+
+    if (queue->on_slow == NULL)
+        timer->callback(queue, timer);
+    else
+        call_and_report_if_slow(queue, timer);
 }
 
 /*
- * Arming again clears an expired descriptor, as a read would, and gives an edge-triggered poll a
- * new event if work is left. A descriptor that is merely early is left alone: it costs one idle
- * pass, where following each cancel and extend would cost a system call on every pass.
+ * Each expiry costs one clock read, which gives its lateness, any stall, and the end of the share.
+ * The wall clock is read just after the previous callback instead of just before this one: a step
+ * back has to end the pass before the wheel gives up a timer that is no longer due.
  */
-static void rearm(tw_queue *queue, uint64_t now_tick)
+static void fire(tw_entry *entry, void *context)
 {
-    /* It is never armed later than the next wake-up, so this holds after any pass with work. */
-    if (queue->armed_tick <= now_tick)
-        tw__queue_arm(queue, tw_wheel_next_wake(queue->wheel));
+    const pass_state *const pass = context;
+    tw_queue *const queue = pass->queue;
+    const tw_clock clock = queue->clock;
+
+    if (clock != TW_CLOCK_WALL && clock != TW_CLOCK_MANUAL)
+        queue->now = tw__clock_read(clock);
+    call_timer(queue, timer_of(entry));
+    if (clock == TW_CLOCK_WALL)
+        tw_queue_now(queue);
+
+    if (queue->now > pass->share_ends)
+        tw_queue_break(queue);
 }
 
-static void note_pass_length(tw_queue *queue, tw_ns began)
+/* The wheel asks this for more steps when it has none left. */
+static size_t refill_from_share(void *context)
 {
-    const tw_ns length = tw_queue_now(queue) - began;
+    pass_state *const pass = context;
+    tw_queue *const queue = pass->queue;
 
-    if (length > queue->stats.slowest_pass)
-        queue->stats.slowest_pass = length;
+    if (pass->share == 0 || queue->broken)
+        return 0;
+
+    /* If the last steps were all moves, then none of them has read the clock. */
+    if (queue->stats.fired == pass->fired_at_refill)
+        tw_queue_now(queue);
+    pass->fired_at_refill = queue->stats.fired;
+
+    if (pass->share_ends == TW_NEVER)
+        pass->share_ends = tw_ns_add(queue->now, pass->share);
+    if (queue->now >= pass->share_ends || queue->broken)
+        return 0;
+
+    prefetch_due_timers(queue, tw_wheel_now(queue->wheel));
+    return STEPS_PER_REFILL;
+}
+
+static void do_work(tw_queue *queue, uint64_t wake_tick, uint64_t now_tick)
+{
+    const tw_ns began = steady_time(queue);
+    pass_state pass = {
+        .queue = queue, .share_ends = TW_NEVER, .fired_at_refill = queue->stats.fired};
+
+    if (queue->takes_fair_share)
+        pass.share = time_kept_waiting(queue, tick_begins(queue, wake_tick), began);
+    prefetch_due_timers(queue, now_tick);
+
+    queue->running = true;
+    queue->broken = false;
+    queue->wheel_stale_at = TW_NEVER; /* the wheel's time stands still during an advance */
+
+    const bool finished = tw__wheel_advance_refilling(queue->wheel, now_tick, queue->budget, fire,
+                                                      refill_from_share, &pass);
+
+    queue->running = false;
+    queue->due = TW_NEVER;
+    queue->stats.unfinished_passes += !finished;
+
+    /* On the wall clock, this read also makes a rewind that the pass has put off. */
+    tw_queue_now(queue);
+    note_end_of_pass(queue);
+    if (queue->last_pass_ended_steady - began > queue->stats.slowest_pass)
+        queue->stats.slowest_pass = queue->last_pass_ended_steady - began;
+}
+
+/*
+ * The alarm is never set later than the next wake-up, so it has gone off before any pass with work.
+ * Setting it again clears a descriptor, as a read would, and gives an edge-triggered poll a new
+ * event if work is left. A step of the wall clock makes a descriptor readable whatever its time.
+ */
+static bool alarm_may_have_gone_off(const tw_queue *queue, uint64_t now_tick)
+{
+    return queue->has_alarm && (queue->armed_tick <= now_tick || queue->clock == TW_CLOCK_WALL);
 }
 
 size_t tw_queue_run(tw_queue *queue)
 {
     assert(!queue->running && "a callback may not run its queue");
 
-    const tw_ns began = tw_queue_now(queue);
-    const uint64_t now_tick = tick_containing(queue, began);
-    const bool has_work = tw_wheel_next_wake(queue->wheel) <= now_tick;
+    const uint64_t now_tick = tick_containing(queue, tw_queue_now(queue));
+    const uint64_t wake_tick = tw_wheel_next_wake(queue->wheel);
     const uint64_t fired_before = queue->stats.fired;
 
-    if (has_work)
-        prefetch_due_timers(queue, now_tick);
     queue->stats.wakeups++;
-    queue->running = true;
-    if (!tw_wheel_advance(queue->wheel, now_tick, queue->budget, fire, queue))
-        queue->stats.unfinished_passes++;
-    queue->running = false;
-    queue->due = TW_NEVER;
+    if (wake_tick <= now_tick) {
+        do_work(queue, wake_tick, now_tick);
+    } else {
+        tw__wheel_set_time(queue->wheel, now_tick);
+        note_end_of_pass(queue);
+    }
+    note_wheel_time(queue);
 
-    if (has_work)
-        note_pass_length(queue, began);
-    if (queue->has_alarm)
-        rearm(queue, now_tick);
+    if (alarm_may_have_gone_off(queue, now_tick))
+        tw__queue_arm(queue);
     return (size_t)(queue->stats.fired - fired_before);
 }
 
 void tw_queue_break(tw_queue *queue)
 {
+    queue->broken = true;
     tw_wheel_break(queue->wheel);
 }
 
 tw_ns tw_queue_due(const tw_queue *queue)
 {
     return queue->due;
-}
-
-int tw_queue_jump(tw_queue *queue, tw_ns by)
-{
-    if (queue->clock != TW_CLOCK_MANUAL)
-        return -EINVAL;
-    queue->now = tw_ns_add(queue->now, by);
-    return 0;
-}
-
-/* A callback may have jumped the clock past `time` already. */
-static void move_clock_to(tw_queue *queue, tw_ns time)
-{
-    if (time > queue->now)
-        queue->now = time;
-}
-
-int tw_queue_advance(tw_queue *queue, tw_ns by)
-{
-    assert(!queue->running && "a callback may not advance its queue");
-    if (queue->clock != TW_CLOCK_MANUAL)
-        return -EINVAL;
-
-    const tw_ns target = tw_ns_add(queue->now, by);
-
-    queue->advancing = true;
-    for (;;) {
-        const tw_ns wake = tw_queue_next_wake(queue);
-
-        if (wake > target || wake == TW_NEVER)
-            break;
-        move_clock_to(queue, wake);
-        tw_queue_run(queue);
-    }
-    queue->advancing = false;
-    move_clock_to(queue, target);
-    return 0;
 }

@@ -1,7 +1,10 @@
-/* Timers: turning deadlines, periods and slack into ticks on the wheel. */
-#include "internal.h"
-
+/* Starting, moving, stopping and inspecting timers. */
 #include <assert.h>
+
+#include "../wheel/private.h"
+#include "alarm.h"
+#include "ticks.h"
+#include "wall.h"
 
 _Static_assert(sizeof(tw_timer) <= 64, "a timer is at most one cache line");
 
@@ -21,80 +24,36 @@ void tw_timer_set_slack(tw_timer *timer, tw_ns slack)
     timer->slack_shift = shift;
 }
 
-/* Slack as long as the period would turn every call into a stall. */
-static tw_ns usable_slack(const tw_timer *timer)
-{
-    const tw_ns slack = (tw_ns)timer->slack_digits << timer->slack_shift;
-
-    return timer->period != 0 && slack >= timer->period ? timer->period - 1 : slack;
-}
-
 /*
- * The tick from `first` on that the timer's slack allows and that ends in the most zero bits.
- * Timers whose ranges overlap tend to pick the same one, without knowing of each other.
+ * After a long sleep the wheel's time is stale. It would file a new timer on a high level, and ask
+ * for a wake-up at once only to move it down.
  */
-static uint64_t roundest_tick(const tw_queue *queue, const tw_timer *timer, uint64_t first)
+static void refresh_wheel_time(tw_queue *queue)
 {
-    const uint64_t last = tick_containing(queue, tw_ns_add(timer->deadline, usable_slack(timer)));
-
-    if (last <= first)
-        return first;
-
-    /* Counting zeros is undefined for 0, but `last` differs from the tick before `first`. */
-    const int highest_difference = 63 - __builtin_clzll((first - 1) ^ last);
-
-    return last >> highest_difference << highest_difference;
+    if (queue->now < queue->wheel_stale_at || queue->running)
+        return;
+    tw__wheel_set_time(queue->wheel, tick_containing(queue, queue->now));
+    note_wheel_time(queue);
 }
 
-/* The tick on which a timer fires. Rounding up is what keeps it from being early. */
-static inline uint64_t tick_for(const tw_queue *queue, const tw_timer *timer)
+OUT_OF_LINE static uint64_t tick_for_any_start(tw_queue *queue, const tw_timer *timer)
 {
-    const uint64_t tick = tick_at_or_after(queue, timer->deadline);
+    refresh_wheel_time(queue);
 
-    if (timer->deadline > queue->now || tick == TW_NEVER)
-        return timer->slack_digits == 0 ? tick : roundest_tick(queue, timer, tick);
-
-    /* It is due already, so it need not wait for a tick to begin. */
-    const uint64_t now_tick = tick_containing(queue, queue->now);
-
-    return tick < now_tick ? tick : now_tick;
-}
-
-/* Under tw_queue_advance(), time would never move past a callback that re-arms with no delay. */
-static inline uint64_t tick_for_start(const tw_queue *queue, const tw_timer *timer)
-{
-    if (timer->deadline <= queue->now && queue->advancing)
+    /* Under tw_queue_advance(), time would never move past a callback that restarts at once. */
+    if (queue->advancing && is_due(queue, timer))
         return tick_containing(queue, queue->now) + 1;
     return tick_for(queue, timer);
 }
 
-/* A pass re-arms once when it ends, so starts from its callbacks make no system call. */
-static void wake_earlier_if_needed(tw_queue *queue)
+/* Readies the wheel for a timer that has a new deadline, and returns the tick to file it on. */
+static inline uint64_t tick_for_start(tw_queue *queue, const tw_timer *timer)
 {
-    if (!queue->has_alarm || queue->running)
-        return;
+    const bool wheel_is_current = queue->now < queue->wheel_stale_at;
 
-    const uint64_t wake = tw_wheel_next_wake(queue->wheel);
-
-    if (wake < queue->armed_tick)
-        tw__queue_arm(queue, wake);
-}
-
-/*
- * After a long sleep the wheel's time is stale, and it would file a new timer on a high level only
- * to move it down at once. Time can be brought up to date whenever that calls nothing.
- */
-static void refresh_wheel_time(tw_queue *queue)
-{
-    const tw_ns wheel_time = tick_begins(queue, tw_wheel_now(queue->wheel));
-
-    if (queue->running || queue->now - wheel_time < queue->tick)
-        return;
-
-    const uint64_t now_tick = tick_containing(queue, queue->now);
-
-    if (now_tick < tw_wheel_next_wake(queue->wheel))
-        tw_wheel_advance(queue->wheel, now_tick, 0, NULL, NULL);
+    if (wheel_is_current && timer->deadline > queue->now && timer->slack_digits == 0)
+        return tick_at_or_after(queue, timer->deadline);
+    return tick_for_any_start(queue, timer);
 }
 
 void tw_timer_start_at(tw_queue *queue, tw_timer *timer, tw_ns deadline, tw_ns period)
@@ -118,10 +77,7 @@ void tw_timer_start_at(tw_queue *queue, tw_timer *timer, tw_ns deadline, tw_ns p
 
 void tw_timer_start(tw_queue *queue, tw_timer *timer, tw_ns delay, tw_ns period)
 {
-    const tw_ns now = tw_queue_now(queue);
-
-    refresh_wheel_time(queue);
-    tw_timer_start_at(queue, timer, tw_ns_add(now, delay), period);
+    tw_timer_start_at(queue, timer, tw_ns_add(tw_queue_now(queue), delay), period);
 }
 
 void tw_timer_extend_at(tw_queue *queue, tw_timer *timer, tw_ns deadline)
@@ -147,39 +103,18 @@ void tw_timer_postpone(tw_queue *queue, tw_timer *timer, tw_ns not_before)
     if (!tw_entry_pending(&timer->entry))
         return;
 
+    /* After a step back that the queue has not seen, `not_before` might seem to have passed. */
+    if (queue->clock == TW_CLOCK_WALL)
+        tw_queue_now(queue);
+
     const uint64_t tick = tick_at_or_after(queue, not_before);
 
-    if (tick > tw_entry_deadline(&timer->entry)) {
+    if (queue->rewind_owed) {
+        tw__wall_postpone(queue, timer, tick);
+    } else if (tick > tw_entry_deadline(&timer->entry)) {
         tw_wheel_start(queue->wheel, &timer->entry, tick);
         wake_earlier_if_needed(queue);
     }
-}
-
-/* Skips what a stall has made due, if any. Returns the time from which the next period counts. */
-static tw_ns skip_missed_periods(tw_queue *queue, tw_timer *timer)
-{
-    const tw_ns now = queue->now;
-
-    if (now - timer->deadline < timer->period)
-        return timer->deadline;
-
-    const uint64_t missed = (now - timer->deadline) / timer->period;
-
-    timer->missed = missed < UINT32_MAX ? (uint32_t)missed : UINT32_MAX;
-    queue->stats.missed = tw_ns_add(queue->stats.missed, missed);
-    if (timer->missed_policy == TW_MISSED_DELAY)
-        return now;
-    return timer->deadline + missed * timer->period;
-}
-
-/* Counting from the unrounded deadline, not from the tick or the clock, keeps drift out. */
-void tw__timer_plan_next_period(tw_queue *queue, tw_timer *timer)
-{
-    const bool skips = timer->missed_policy != TW_MISSED_BURST;
-    const tw_ns from = skips ? skip_missed_periods(queue, timer) : timer->deadline;
-
-    timer->deadline = tw_ns_add(from, timer->period);
-    tw_wheel_start(queue->wheel, &timer->entry, tick_for(queue, timer));
 }
 
 bool tw_timer_cancel(tw_queue *queue, tw_timer *timer)

@@ -1,0 +1,21 @@
+/* The alarm, which wakes the loop that runs a queue. It is a timerfd, or an adapter's own. */
+#ifndef TICKWHEEL_QUEUE_ALARM_H
+#define TICKWHEEL_QUEUE_ALARM_H
+
+#include "internal.h"
+
+/* Sets the alarm to the wheel's next wake-up. A descriptor is unreadable until then. */
+void tw__queue_arm(tw_queue *queue);
+
+/*
+ * Follows each change that may have made the next wake-up earlier. An alarm that is too early is
+ * left alone: it costs one idle pass, where following each cancel and extend would cost a system
+ * call each. A pass sets the alarm when it ends, so starts from its callbacks do not.
+ */
+static inline void wake_earlier_if_needed(tw_queue *queue)
+{
+    if (queue->has_alarm && !queue->running && tw_wheel_next_wake(queue->wheel) < queue->armed_tick)
+        tw__queue_arm(queue);
+}
+
+#endif
