@@ -27,6 +27,7 @@ function(tickwheel_test name)
   set_tests_properties(${folder}.${name} PROPERTIES TIMEOUT 120)
 endfunction()
 
+add_subdirectory(support)
 add_subdirectory(wheel)
 add_subdirectory(queue)
 add_subdirectory(spin)

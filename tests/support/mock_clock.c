@@ -1,0 +1,259 @@
+#include "mock_clock.h"
+
+#include <poll.h>
+#include <pthread.h>
+#include <sys/timerfd.h>
+#include <time.h>
+
+enum { CLOCKS = TW_CLOCK_WALL + 1, MAX_DESCRIPTORS = 1024, PATIENCE_MS = 1000 };
+
+typedef struct {
+    bool in_use;
+    tw_clock clock;
+    tw_ns goes_off_at; /* TW_NEVER while it is disarmed */
+    bool reports_steps;
+    bool gone_off; /* since it was last set */
+} mock_timerfd;
+
+typedef struct {
+    bool frozen;
+    tw_ns offsets[CLOCKS]; /* added to the real time modulo 2^64, or to 0 while frozen */
+    tw_ns read_cost;
+    unsigned reads_until_step;
+    tw_ns step_to;
+} mock_settings;
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards all that follows */
+static mock_settings mock;
+static uint64_t reads_so_far;
+static mock_timerfd timerfds[MAX_DESCRIPTORS];
+static int timerfds_end;
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+int __real_clock_gettime(clockid_t id, struct timespec *time);
+int __real_timerfd_create(int id, int flags);
+int __real_timerfd_settime(int fd, int flags, const struct itimerspec *setting,
+                           struct itimerspec *previous);
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+
+static tw_clock clock_of(clockid_t id)
+{
+    if (id == CLOCK_REALTIME)
+        return TW_CLOCK_WALL;
+    return id == CLOCK_BOOTTIME ? TW_CLOCK_BOOTTIME : TW_CLOCK_MONOTONIC;
+}
+
+static clockid_t id_of(tw_clock clock)
+{
+    if (clock == TW_CLOCK_WALL)
+        return CLOCK_REALTIME;
+    return clock == TW_CLOCK_BOOTTIME ? CLOCK_BOOTTIME : CLOCK_MONOTONIC;
+}
+
+static tw_ns from_timespec(struct timespec time)
+{
+    return (tw_ns)time.tv_sec * TW_SEC(1) + (tw_ns)time.tv_nsec;
+}
+
+static struct timespec to_timespec(tw_ns time)
+{
+    return (struct timespec){.tv_sec = (time_t)(time / TW_SEC(1)),
+                             .tv_nsec = (long)(time % TW_SEC(1))};
+}
+
+static tw_ns time_on(tw_clock clock)
+{
+    struct timespec real = {0};
+
+    if (!mock.frozen)
+        __real_clock_gettime(id_of(clock), &real);
+    return from_timespec(real) + mock.offsets[clock];
+}
+
+/* Sets the real timerfd to go off after `delay`, where 0 disarms it. Fails once it is closed. */
+static bool set_real_timerfd(int fd, tw_ns delay)
+{
+    const struct itimerspec setting = {.it_value = to_timespec(delay)};
+
+    timerfds[fd].in_use = __real_timerfd_settime(fd, 0, &setting, NULL) == 0;
+    return timerfds[fd].in_use;
+}
+
+static void make_readable(int fd)
+{
+    struct pollfd watched = {.fd = fd, .events = POLLIN};
+
+    timerfds[fd].gone_off = true;
+    if (set_real_timerfd(fd, 1))
+        poll(&watched, 1, PATIENCE_MS);
+}
+
+static void follow_clock(int fd)
+{
+    const mock_timerfd *const timerfd = &timerfds[fd];
+
+    if (!timerfd->in_use || timerfd->gone_off || timerfd->goes_off_at == TW_NEVER)
+        return;
+
+    const tw_ns now = time_on(timerfd->clock);
+
+    if (timerfd->goes_off_at <= now)
+        make_readable(fd);
+    else if (!mock.frozen)
+        set_real_timerfd(fd, timerfd->goes_off_at - now);
+}
+
+static void update_timerfds(bool wall_stepped)
+{
+    for (int fd = 0; fd < timerfds_end; fd++) {
+        if (wall_stepped && timerfds[fd].in_use && timerfds[fd].reports_steps)
+            make_readable(fd);
+        else
+            follow_clock(fd);
+    }
+}
+
+static void advance_all(tw_ns by)
+{
+    for (int clock = 0; clock < CLOCKS; clock++)
+        mock.offsets[clock] += by;
+    update_timerfds(false);
+}
+
+static void step_wall(tw_ns time)
+{
+    mock.offsets[TW_CLOCK_WALL] += time - time_on(TW_CLOCK_WALL);
+    update_timerfds(true);
+}
+
+void mock_clock_freeze(tw_ns monotonic, tw_ns wall)
+{
+    pthread_mutex_lock(&mutex);
+    mock = (mock_settings){.frozen = true};
+    mock.offsets[TW_CLOCK_MONOTONIC] = monotonic;
+    mock.offsets[TW_CLOCK_BOOTTIME] = monotonic;
+    mock.offsets[TW_CLOCK_WALL] = wall;
+    pthread_mutex_unlock(&mutex);
+}
+
+void mock_clock_reset(void)
+{
+    pthread_mutex_lock(&mutex);
+    mock = (mock_settings){.frozen = false};
+    pthread_mutex_unlock(&mutex);
+}
+
+void mock_clock_advance(tw_ns by)
+{
+    pthread_mutex_lock(&mutex);
+    advance_all(by);
+    pthread_mutex_unlock(&mutex);
+}
+
+/* Linux reports a resume to the wall clock's timerfds as it does a step. */
+void mock_clock_suspend(tw_ns duration)
+{
+    pthread_mutex_lock(&mutex);
+    mock.offsets[TW_CLOCK_BOOTTIME] += duration;
+    mock.offsets[TW_CLOCK_WALL] += duration;
+    update_timerfds(true);
+    pthread_mutex_unlock(&mutex);
+}
+
+void mock_clock_set_wall(tw_ns time)
+{
+    pthread_mutex_lock(&mutex);
+    step_wall(time);
+    pthread_mutex_unlock(&mutex);
+}
+
+void mock_clock_set_wall_after(unsigned reads, tw_ns time)
+{
+    pthread_mutex_lock(&mutex);
+    mock.reads_until_step = reads;
+    mock.step_to = time;
+    if (reads == 0)
+        step_wall(time);
+    pthread_mutex_unlock(&mutex);
+}
+
+void mock_clock_set_read_cost(tw_ns cost)
+{
+    pthread_mutex_lock(&mutex);
+    mock.read_cost = cost;
+    pthread_mutex_unlock(&mutex);
+}
+
+tw_ns mock_clock_now(tw_clock clock)
+{
+    pthread_mutex_lock(&mutex);
+
+    const tw_ns now = time_on(clock);
+
+    pthread_mutex_unlock(&mutex);
+    return now;
+}
+
+uint64_t mock_clock_reads(void)
+{
+    pthread_mutex_lock(&mutex);
+
+    const uint64_t reads = reads_so_far;
+
+    pthread_mutex_unlock(&mutex);
+    return reads;
+}
+
+/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+int __wrap_clock_gettime(clockid_t id, struct timespec *time)
+{
+    if (id != id_of(clock_of(id)))
+        return __real_clock_gettime(id, time);
+
+    pthread_mutex_lock(&mutex);
+    reads_so_far++;
+    if (mock.read_cost != 0)
+        advance_all(mock.read_cost);
+    *time = to_timespec(time_on(clock_of(id)));
+    if (mock.reads_until_step > 0 && --mock.reads_until_step == 0)
+        step_wall(mock.step_to);
+    pthread_mutex_unlock(&mutex);
+    return 0;
+}
+
+int __wrap_timerfd_create(int id, int flags)
+{
+    pthread_mutex_lock(&mutex);
+
+    const int fd = __real_timerfd_create(id, flags);
+
+    if (fd >= 0 && fd < MAX_DESCRIPTORS) {
+        timerfds[fd] = (mock_timerfd){.clock = clock_of(id)};
+        timerfds_end = fd < timerfds_end ? timerfds_end : fd + 1;
+    }
+    pthread_mutex_unlock(&mutex);
+    return fd;
+}
+
+/* Only absolute times that do not repeat are mocked, which is all that the library sets. */
+int __wrap_timerfd_settime(int fd, int flags, const struct itimerspec *setting,
+                           struct itimerspec *previous)
+{
+    const tw_ns time = from_timespec(setting->it_value);
+
+    if (fd < 0 || fd >= MAX_DESCRIPTORS || (flags & TFD_TIMER_ABSTIME) == 0)
+        return __real_timerfd_settime(fd, flags, setting, previous);
+
+    pthread_mutex_lock(&mutex);
+
+    mock_timerfd *const timerfd = &timerfds[fd];
+    const bool is_open = set_real_timerfd(fd, 0);
+
+    timerfd->goes_off_at = time == 0 ? TW_NEVER : time;
+    timerfd->reports_steps = timerfd->clock == TW_CLOCK_WALL && (flags & TFD_TIMER_CANCEL_ON_SET);
+    timerfd->gone_off = false;
+    follow_clock(fd);
+    pthread_mutex_unlock(&mutex);
+    return is_open ? 0 : -1;
+}
+/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */

@@ -1,0 +1,52 @@
+/*
+ * The system's clocks and timerfds, under a test's control. Link the target `mock_clock`.
+ *
+ * Until a test changes them, the clocks are the real ones. Timerfds stay real descriptors, and
+ * follow the mock: when a call here returns, those whose time has come are readable. Any thread may
+ * make these calls. Nothing here touches the machine's own clocks.
+ */
+#ifndef TICKWHEEL_TESTS_MOCK_CLOCK_H
+#define TICKWHEEL_TESTS_MOCK_CLOCK_H
+
+#include <tickwheel/queue.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* Two times for the wall clock, each on a whole minute. The second is past a 32-bit time_t. */
+#define MOCK_YEAR_2030 TW_SEC(INT64_C(1893456000))
+#define MOCK_YEAR_2040 TW_SEC(INT64_C(2208988800))
+
+/* Stops the clocks at these times. Call it before making a queue: monotonic time may go back. */
+void mock_clock_freeze(tw_ns monotonic, tw_ns wall);
+
+/* Makes the clocks real again, and undoes every other call here. */
+void mock_clock_reset(void);
+
+/* Moves every clock forward, as work or a sleep would. */
+void mock_clock_advance(tw_ns by);
+
+/* Moves every clock but the monotonic one forward. */
+void mock_clock_suspend(tw_ns duration);
+
+/* Steps the wall clock, either way. Unless it is frozen, it runs on from there. */
+void mock_clock_set_wall(tw_ns time);
+
+/* Makes that step just after so many more reads, to land it inside a call of the library. */
+void mock_clock_set_wall_after(unsigned reads, tw_ns time);
+
+/* Makes each read move every clock forward, so that time passes inside the library too. */
+void mock_clock_set_read_cost(tw_ns cost);
+
+/* The time on a real clock. This is not counted as a read. */
+tw_ns mock_clock_now(tw_clock clock);
+
+/* How many times any clock has been read. */
+uint64_t mock_clock_reads(void);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif
