@@ -15,7 +15,6 @@
 #include <inttypes.h>
 #include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
 
 enum {
     CHURN_PAIRS = 4000000,
@@ -23,6 +22,7 @@ enum {
     LONGEST_DELAY = 60000,
     HOLD_TICKS = 70000,
     CALENDAR_TICKS = 65536, /* a power of two above LONGEST_DELAY */
+    MOST_BUSY_TICKS = 2 * FEWEST_OPERATIONS,
     KEEPALIVE_TICKS = 45000,
     IDLE_TIMEOUT = 30000,
     TICKS_BETWEEN_PUSHES = 3000, /* of one timer, on average */
@@ -47,8 +47,7 @@ static size_t timers;
 static uint64_t now;
 static uint64_t random_state;
 static uint64_t expiries;
-static delay_fn restart_delay;        /* NULL if a timer that fires stays idle */
-static bool calendar[CALENDAR_TICKS]; /* in hold, the ticks ahead on which a timer is due */
+static delay_fn restart_delay; /* NULL if a timer that fires stays idle */
 
 static struct element *element_at(size_t index)
 {
@@ -88,19 +87,6 @@ static void advance(void)
     subject.advance(now);
 }
 
-static uint32_t *shuffled_indexes(void)
-{
-    uint32_t *const order = map_resident(timers * sizeof *order);
-
-    for (uint32_t i = 0; i < timers; i++) {
-        const uint64_t other = random_index(&random_state, (uint64_t)i + 1);
-
-        order[i] = order[other];
-        order[other] = i;
-    }
-    return order;
-}
-
 /* Starts every timer. Returns the bytes per timer: its own, and its share of the structure. */
 static double populate(const struct job *job, delay_fn first_delay)
 {
@@ -112,7 +98,7 @@ static double populate(const struct job *job, delay_fn first_delay)
     /* Free heap that is resident already would hide the subject's first allocations. */
     malloc_trim(0);
 
-    const uint32_t *const order = shuffled_indexes();
+    const uint32_t *const order = shuffled_indexes(&random_state, timers);
     const double before = resident_bytes();
 
     virtual_clock_set(now);
@@ -169,33 +155,49 @@ static void measure_churn(const struct job *job, double *figures)
     run_out_and_check(job);
 }
 
-static uint64_t random_delay_in_calendar(void)
+/*
+ * Plays hold ahead of time, since looking for the next busy tick would cost more than a small
+ * wheel's expiry. The order of a tick's expiries does not matter: they draw the same delays.
+ * Returns the gaps between the ticks on which a timer is due, up to a gap of 0.
+ */
+static const uint16_t *foresee_hold(uint64_t ticks)
 {
-    const uint64_t delay = random_delay();
+    static uint32_t timers_due[CALENDAR_TICKS];
+    uint16_t *const gaps = map_when_touched(MOST_BUSY_TICKS * sizeof *gaps);
+    const uint64_t random_state_before = random_state;
+    uint64_t previous = 0;
+    size_t count = 0;
 
-    calendar[(now + delay) % CALENDAR_TICKS] = true;
-    return delay;
+    for (size_t i = 0; i < timers; i++)
+        timers_due[element_at(i)->deadline]++;
+    for (uint64_t tick = 1; tick <= ticks && count < MOST_BUSY_TICKS - 1; tick++) {
+        uint32_t *const due_now = &timers_due[tick % CALENDAR_TICKS];
+
+        if (*due_now == 0)
+            continue;
+        gaps[count++] = (uint16_t)(tick - previous);
+        previous = tick;
+        for (; *due_now > 0; --*due_now)
+            timers_due[(tick + random_delay()) % CALENDAR_TICKS]++;
+    }
+    random_state = random_state_before;
+    return gaps;
 }
 
 static void measure_hold(const struct job *job, double *figures)
 {
-    /* The calendar is ours, so make it resident before memory is measured. */
-    explicit_bzero(calendar, sizeof calendar);
-    figures[BYTES] = populate(job, random_delay_in_calendar);
-    restart_delay = random_delay_in_calendar;
+    figures[BYTES] = populate(job, random_delay);
+    restart_delay = random_delay;
 
     /* A timer fires about twice in the longest delay. */
     const uint64_t enough =
         (uint64_t)FEWEST_OPERATIONS / job->shorten * (LONGEST_DELAY / 2) / timers;
-    const uint64_t ticks = enough > HOLD_TICKS ? enough : HOLD_TICKS;
+    const uint16_t *const gaps = foresee_hold(enough > HOLD_TICKS ? enough : HOLD_TICKS);
     const tw_ns began = real_now();
 
-    for (uint64_t tick = 1; tick <= ticks; tick++) {
-        if (calendar[tick % CALENDAR_TICKS]) {
-            calendar[tick % CALENDAR_TICKS] = false;
-            now = tick;
-            advance();
-        }
+    for (const uint16_t *gap = gaps; *gap != 0; gap++) {
+        now += *gap;
+        advance();
     }
     figures[TIME] = ns_each(began, expiries);
     run_out_and_check(job);
@@ -204,6 +206,11 @@ static void measure_hold(const struct job *job, double *figures)
 static uint64_t idle_timeout(void)
 {
     return IDLE_TIMEOUT;
+}
+
+static uint64_t tick_of_push(uint64_t number)
+{
+    return (number * TICKS_BETWEEN_PUSHES + timers - 1) / timers;
 }
 
 /*
@@ -221,13 +228,12 @@ static void measure_keepalive(const struct job *job, double *figures)
     uint64_t pushes = 0;
     const tw_ns began = real_now();
 
-    for (uint64_t tick = 1; tick <= KEEPALIVE_TICKS || pushes < enough; tick++) {
-        const uint64_t pushes_by_now = tick * timers / TICKS_BETWEEN_PUSHES;
-
-        if (pushes == pushes_by_now)
-            continue;
-        now = tick;
+    while (now < KEEPALIVE_TICKS || pushes < enough) {
+        now = tick_of_push(pushes + 1);
         advance();
+
+        const uint64_t pushes_by_now = now * timers / TICKS_BETWEEN_PUSHES;
+
         for (; pushes < pushes_by_now; pushes++) {
             struct element *const element = random_element();
 
