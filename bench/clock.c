@@ -5,7 +5,6 @@
 #include <time.h>
 
 static bool is_virtual;
-static bool reads_are_charged;
 static struct timespec virtual_time;
 static _Thread_local uint64_t reads;
 
@@ -23,11 +22,6 @@ void virtual_clock_set(uint64_t tick)
     is_virtual = true;
     virtual_time.tv_sec = (time_t)(tick / 1000);
     virtual_time.tv_nsec = (long)TW_MS(tick % 1000);
-}
-
-void virtual_clock_charge_for_reads(void)
-{
-    reads_are_charged = true;
 }
 
 uint64_t clock_reads_so_far(void)
@@ -53,13 +47,12 @@ void real_sleep(tw_ns duration)
 
 int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
+    const int result = libc_clock_gettime(clock_id, tp);
+
     reads++;
-    if (!is_virtual)
-        return libc_clock_gettime(clock_id, tp);
-    if (reads_are_charged)
-        libc_clock_gettime(clock_id, tp);
-    *tp = virtual_time;
-    return 0;
+    if (is_virtual)
+        *tp = virtual_time;
+    return result;
 }
 
 int epoll_pwait(int epfd, struct epoll_event *events, int maxevents, int timeout,

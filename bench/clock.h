@@ -7,11 +7,11 @@
 
 #include <tickwheel/ns.h>
 
-/* From the first call on, every clock stands at this millisecond, and polls return at once. */
+/*
+ * From the first call on, every clock stands at this millisecond, and polls return at once.
+ * A read still asks the real clock first, so that a subject pays for each one that it makes.
+ */
 void virtual_clock_set(uint64_t tick);
-
-/* Makes each read of the virtual clock read the real one too, so that it costs as much. */
-void virtual_clock_charge_for_reads(void);
 
 /* How often this thread has called clock_gettime(). real_now() does not count. */
 uint64_t clock_reads_so_far(void);

@@ -1,6 +1,5 @@
 /* Our queue with default options: by deadlines, and by delays that each pay for a clock read. */
 #include "builtin.h"
-#include "clock.h"
 
 #include <tickwheel/queue.h>
 
@@ -11,12 +10,6 @@ static bool open_queue(bench_fired_fn fired)
 {
     report = fired;
     return tw_queue_new(&queue, NULL) == 0;
-}
-
-static bool open_with_real_reads(bench_fired_fn fired)
-{
-    virtual_clock_charge_for_reads();
-    return open_queue(fired);
 }
 
 static void on_expiry(tw_queue *owner, tw_timer *timer)
@@ -79,7 +72,7 @@ const bench_subject queue_at_subject = {
 const bench_subject queue_delay_subject = {
     .name = "queue-delay",
     .timer_size = sizeof(tw_timer),
-    .open = open_with_real_reads,
+    .open = open_queue,
     .init = init,
     .start = start_after,
     .extend = extend_after,
