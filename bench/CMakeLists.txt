@@ -19,7 +19,7 @@ if(NOT LIBUV_FOUND OR NOT LIBEVENT_CORE_FOUND OR NOT LIBEV_INCLUDE_DIR OR NOT LI
 endif()
 
 add_executable(tickwheel-bench
-  clock.c job.c loopback.c main.c options.c plan.c process.c report.c single.c targets.c
+  clear.c clock.c job.c loopback.c main.c options.c plan.c process.c report.c single.c targets.c
   deadlines/deadlines.c deadlines/libevent.c deadlines/manager.c
   server/adapter_timers.c server/client.c server/scenarios.c server/server.c server/uv_timers.c
   subjects/floor.c subjects/hashed.c subjects/libev.c subjects/libevent.c subjects/libuv.c

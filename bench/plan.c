@@ -16,6 +16,7 @@ const struct workload *const all_workloads[] = {
     &hold_workload,
     &keepalive_workload,
     &storm_workload,
+    &clear_workload,
     &deadlines_workload,
     &deadlines_release_workload,
     &deadlines_handoff_workload,
@@ -31,14 +32,16 @@ const struct workload *const all_workloads[] = {
     NULL,
 };
 
-enum { BUILT_IN = 10 };
-
-/* The loaded peers follow, and then NULL. */
-static const bench_subject *subjects[BUILT_IN + MAX_LIST + 1] = {
+static const bench_subject *const built_in[] = {
     &wheel_subject,    &queue_at_subject,        &queue_delay_subject, &libuv_subject,
     &libevent_subject, &libevent_common_subject, &libev_subject,       &libev_lazy_subject,
     &hashed_subject,   &floor_subject,
 };
+
+enum { BUILT_IN = sizeof built_in / sizeof *built_in };
+
+/* Those that are built in, the loaded peers, and then NULL. */
+static const bench_subject *subjects[BUILT_IN + MAX_LIST + 1];
 
 static bool is_workload(const char *name)
 {
@@ -214,6 +217,7 @@ struct job_list plan_jobs(const struct options *options)
 {
     struct job_list list = {0};
 
+    memcpy(subjects, built_in, sizeof built_in);
     for (size_t i = 0; i < options->peers.count; i++)
         subjects[BUILT_IN + i] = load_peer(options->peers.items[i]);
     check_names("workload", options->workloads, is_workload);

@@ -3,7 +3,7 @@
 
 #include <string.h>
 
-enum { THOUSAND = 1000, MILLION = 1000000 };
+enum { HUNDRED = 100, THOUSAND = 1000, MILLION = 1000000, TEN_MILLION = 10000000 };
 
 /* What sets some targets apart. */
 enum {
@@ -33,7 +33,10 @@ static const char start_and_cancel[] = "deadlines,deadlines-many";
 static const char managers[] = "manager,manager-batch";
 
 static const struct target targets[] = {
+    {"churn", HUNDRED, "wheel", "time_ns", 0.5, "libev", 0},
+    {"churn", THOUSAND, "wheel", "time_ns", 0.5, "libev", 0},
     {"churn", MILLION, "wheel", "time_ns", 0.33, "libev", 0},
+    {"churn", MILLION, "wheel", "time_ns", 0.2, "libev", GOAL},
     {"hold", MILLION, "wheel", "time_ns", 0.20, "libev", 0},
     {"keepalive", MILLION, "wheel", "time_ns", 0.38, "libev", 0},
     {"storm", MILLION, "wheel", "steady_worst_us", 1, "libev", 0},
@@ -41,10 +44,15 @@ static const struct target targets[] = {
     {"hold", MILLION, "wheel", "time_ns", 0.6, other_wheels, 0},
     {"keepalive", MILLION, "wheel", "time_ns", 0.7, other_wheels, 0},
     {"storm", MILLION, "wheel", "steady_worst_us", 0.01, other_wheels, 0},
+    {timed, 0, "wheel", "time_ns", 1, other_wheels, GOAL},
+    {"storm", 0, "wheel", "steady_worst_us", 1, other_wheels, GOAL},
+    {"churn", HUNDRED, "queue-at", "time_ns", 0.8, "libev", 0},
+    {"churn", THOUSAND, "queue-at", "time_ns", 0.8, "libev", 0},
     {timed, MILLION, "queue-at", "time_ns", 0.6, "libev", 0},
     {timed, THOUSAND, ours, "time_ns", 1, "libuv,libevent,libevent-common,libev", 0},
-    {timed, (size_t)10 * MILLION, ours, "time_ns", 2, itself_at_a_million, 0},
-    {"churn", (size_t)10 * MILLION, ours, "bytes", 1.01, itself_at_a_million, 0},
+    {timed, TEN_MILLION, ours, "time_ns", 2, itself_at_a_million, 0},
+    {"churn", TEN_MILLION, ours, "bytes", 1.01, itself_at_a_million, 0},
+    {"clear", TEN_MILLION, "queue-clear,queue-free", "time_ns", 100, NULL, 0},
 
     {start_and_cancel, 0, "manager", "time_ns", 1, "libevent-locked", ONE_THREAD},
     {start_and_cancel, 0, "manager", "time_ns", 0.35, "libevent-locked", SEVERAL_THREADS},

@@ -9,6 +9,9 @@ extern const struct workload hold_workload;
 extern const struct workload keepalive_workload;
 extern const struct workload storm_workload;
 
+/* Our queue alone, on that clock. */
+extern const struct workload clear_workload;
+
 /* Across threads on the real clock. The subject is a service. */
 extern const struct workload load_workload;
 extern const struct workload cancel_workload;
