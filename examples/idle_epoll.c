@@ -26,22 +26,28 @@ static void close_connection(tw_queue *queue, connection *self, const char *why)
     free(self);
 }
 
-static void on_idle(tw_queue *queue, tw_timer *timer)
-{
-    close_connection(queue, timer->data, "idle");
-}
-
-static void on_readable(tw_queue *queue, connection *self)
+/* Returns false if there was nothing to read. */
+static bool receive(tw_queue *queue, connection *self)
 {
     char buffer[4096];
     const ssize_t count = read(self->fd, buffer, sizeof buffer);
 
+    if (count < 0 && errno == EAGAIN)
+        return false;
     if (count > 0) {
         self->received += (size_t)count;
         tw_timer_extend(queue, &self->idle, IDLE_LIMIT);
-    } else if (count == 0 || errno != EAGAIN) {
+    } else {
         close_connection(queue, self, "hung up");
     }
+    return true;
+}
+
+/* A byte may have come in time, but after the batch was fetched, or with no room in the batch. */
+static void on_idle(tw_queue *queue, tw_timer *timer)
+{
+    if (!receive(queue, timer->data))
+        close_connection(queue, timer->data, "idle");
 }
 
 static void open_connection(tw_queue *queue, int epoll, int fd)
@@ -65,7 +71,7 @@ static void run_loop(tw_queue *queue, int epoll)
         if (count < 0 && errno != EINTR)
             err(1, "epoll_wait");
         for (int i = 0; i < count; i++)
-            on_readable(queue, events[i].data.ptr);
+            receive(queue, events[i].data.ptr);
 
         /* After the batch, not inside it: a timeout frees what a later event may point to. */
         tw_queue_run(queue);

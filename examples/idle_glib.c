@@ -27,25 +27,36 @@ static void close_connection(connection *self, const char *why)
     g_free(self);
 }
 
-static void on_idle(tw_queue *queue, tw_timer *timer)
+/* Returns false if there was nothing to read. */
+static bool receive(connection *self)
 {
-    (void)queue;
-    close_connection(timer->data, "idle");
-}
-
-static gboolean on_readable(int fd, GIOCondition condition, void *data)
-{
-    connection *const self = data;
     char buffer[4096];
-    const ssize_t count = read(fd, buffer, sizeof buffer);
+    const ssize_t count = read(self->fd, buffer, sizeof buffer);
 
-    (void)condition;
+    if (count < 0 && errno == EAGAIN)
+        return false;
     if (count > 0) {
         self->received += (size_t)count;
         tw_timer_extend(self->queue, &self->idle, IDLE_LIMIT);
-    } else if (count == 0 || errno != EAGAIN) {
+    } else {
         close_connection(self, "hung up");
     }
+    return true;
+}
+
+/* A byte may have come in time, but since the loop last polled. */
+static void on_idle(tw_queue *queue, tw_timer *timer)
+{
+    (void)queue;
+    if (!receive(timer->data))
+        close_connection(timer->data, "idle");
+}
+
+static gboolean on_readable(int fd, GIOCondition condition, void *self)
+{
+    (void)fd;
+    (void)condition;
+    receive(self);
     return G_SOURCE_CONTINUE;
 }
 
@@ -60,28 +71,44 @@ static void open_connection(tw_queue *queue, int fd)
     tw_timer_start(queue, &self->idle, IDLE_LIMIT, 0);
 }
 
-/* GLib skips a removed source, so a timeout may free a connection that is later in the batch. */
-static gboolean run_timers(int fd, GIOCondition condition, void *queue)
+/* A queue in the main loop. Its one source is by turns a watch, and a call to run the timers. */
+typedef struct {
+    tw_queue *queue;
+    guint source;
+} queue_driver;
+
+static gboolean run_timers(void *data);
+
+/*
+ * GLib calls the sources of one priority in the order in which they were added, so a new one runs
+ * after the I/O of every connection. At a lower priority, a busy loop would never run it at all.
+ */
+static gboolean on_queue_readable(int fd, GIOCondition condition, void *data)
 {
+    queue_driver *const driver = data;
+
     (void)fd;
     (void)condition;
-    tw_queue_run(queue);
-    return G_SOURCE_CONTINUE;
+    driver->source = g_idle_add_full(G_PRIORITY_DEFAULT, run_timers, driver, NULL);
+    return G_SOURCE_REMOVE;
 }
 
-static void run_loop(tw_queue *queue)
+static void watch_queue(queue_driver *driver)
 {
-    const int fd = tw_queue_fd(queue);
+    const int fd = tw_queue_fd(driver->queue);
 
     if (fd < 0)
         errx(1, "tw_queue_fd: %s", g_strerror(-fd));
+    driver->source = g_unix_fd_add(fd, G_IO_IN, on_queue_readable, driver);
+}
 
-    /* This source is all that a program with g_main_loop_run() needs, too. */
-    const guint source = g_unix_fd_add(fd, G_IO_IN, run_timers, queue);
+static gboolean run_timers(void *data)
+{
+    queue_driver *const driver = data;
 
-    while (tw_queue_count(queue) > 0)
-        g_main_context_iteration(NULL, TRUE);
-    g_source_remove(source);
+    tw_queue_run(driver->queue);
+    watch_queue(driver);
+    return G_SOURCE_REMOVE;
 }
 
 /* Stands in for the network: a client that sends a byte every 50 ms, and then goes quiet. */
@@ -121,9 +148,16 @@ int main(void)
 
     if (tw_queue_new(&queue, NULL) != 0)
         errx(1, "cannot make the queue");
+
+    /* This is all that a program with g_main_loop_run() needs, too. */
+    queue_driver driver = {.queue = queue};
+
+    watch_queue(&driver);
     open_connection(queue, connect_client(queue, &silent));
     open_connection(queue, connect_client(queue, &chatty));
-    run_loop(queue);
+    while (tw_queue_count(queue) > 0)
+        g_main_context_iteration(NULL, TRUE);
+    g_source_remove(driver.source);
     tw_queue_free(queue);
     return 0;
 }

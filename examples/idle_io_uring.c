@@ -39,25 +39,30 @@ static void receive(connection *self)
     io_uring_sqe_set_data(request, self);
 }
 
-/* The kernel still has the buffer, so free nothing here: make the receive complete instead. */
+/*
+ * The kernel still has the buffer, and may have put bytes in it that came in time. So decide
+ * nothing here: cancel the receive, and let its result tell.
+ */
 static void on_idle(tw_queue *queue, tw_timer *timer)
 {
-    const connection *const self = timer->data;
+    struct io_uring_sqe *const request = new_request();
 
     (void)queue;
-    shutdown(self->fd, SHUT_RDWR);
+    io_uring_prep_cancel(request, timer->data, 0);
+    io_uring_sqe_set_data(request, NULL);
 }
 
 static void on_received(tw_queue *queue, connection *self, int count)
 {
-    const bool timed_out = !tw_timer_pending(&self->idle);
-
-    if (count > 0 && !timed_out) {
+    if (count > 0) {
         self->received += (size_t)count;
         tw_timer_extend(queue, &self->idle, IDLE_LIMIT);
         receive(self);
         return;
     }
+
+    const bool timed_out = count == -ECANCELED || count == -EINTR;
+
     printf("closed after %zu bytes: %s\n", self->received, timed_out ? "idle" : "hung up");
     tw_timer_cancel(queue, &self->idle);
     close(self->fd);
@@ -78,29 +83,36 @@ static void open_connection(tw_queue *queue, int fd)
     open_connections++;
 }
 
-/* The one request that has no connection. */
 static void poll_queue(tw_queue *queue)
 {
     struct io_uring_sqe *const request = new_request();
 
     io_uring_prep_poll_add(request, tw_queue_fd(queue), POLLIN);
-    io_uring_sqe_set_data(request, NULL);
+    io_uring_sqe_set_data(request, queue);
 }
 
 /* Handles one batch of completions. Returns true if the queue's poll was among them. */
 static bool serve_batch(tw_queue *queue)
 {
     const int result = io_uring_submit_and_wait(&ring, 1);
-    struct io_uring_cqe *done;
     bool queue_has_work = false;
 
     if (result < 0 && result != -EINTR)
         errx(1, "io_uring_submit_and_wait: %s", strerror(-result));
-    while (io_uring_peek_cqe(&ring, &done) == 0) {
-        if (io_uring_cqe_get_data(done) == NULL)
+
+    /* Only those that are there now. Busy clients could add more for ever, and starve timers. */
+    for (unsigned left = io_uring_cq_ready(&ring); left > 0; left--) {
+        struct io_uring_cqe *done;
+
+        if (io_uring_peek_cqe(&ring, &done) != 0)
+            break;
+
+        void *const source = io_uring_cqe_get_data(done);
+
+        if (source == queue)
             queue_has_work = true;
-        else
-            on_received(queue, io_uring_cqe_get_data(done), done->res);
+        else if (source != NULL)
+            on_received(queue, source, done->res);
         io_uring_cqe_seen(&ring, done);
     }
     return queue_has_work;

@@ -29,25 +29,36 @@ static void close_connection(connection *self, const char *why)
     free(self);
 }
 
-static void on_idle(tw_queue *queue, tw_timer *timer)
+/* Returns false if there was nothing to read. */
+static bool receive(connection *self)
 {
-    (void)queue;
-    close_connection(timer->data, "idle");
-}
-
-static void on_readable(int fd, short what, void *data)
-{
-    connection *const self = data;
     char buffer[4096];
-    const ssize_t count = read(fd, buffer, sizeof buffer);
+    const ssize_t count = read(event_get_fd(self->readable), buffer, sizeof buffer);
 
-    (void)what;
+    if (count < 0 && errno == EAGAIN)
+        return false;
     if (count > 0) {
         self->received += (size_t)count;
         tw_timer_extend(self->queue, &self->idle, IDLE_LIMIT);
-    } else if (count == 0 || errno != EAGAIN) {
+    } else {
         close_connection(self, "hung up");
     }
+    return true;
+}
+
+/* A byte may have come in time, but after the batch was fetched, or with no room in the batch. */
+static void on_idle(tw_queue *queue, tw_timer *timer)
+{
+    (void)queue;
+    if (!receive(timer->data))
+        close_connection(timer->data, "idle");
+}
+
+static void on_readable(int fd, short what, void *self)
+{
+    (void)fd;
+    (void)what;
+    receive(self);
 }
 
 static void open_connection(tw_queue *queue, struct event_base *base, int fd)

@@ -1,8 +1,6 @@
 /* Closes idle connections in a libuv loop, which runs the queue through the adapter. */
-#include <err.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/socket.h>
 
 #include <tickwheel/uv.h>
 #include <uv.h>
@@ -10,10 +8,19 @@
 #define IDLE_LIMIT TW_MS(300)
 
 typedef struct {
-    uv_pipe_t stream;
+    uv_tcp_t stream;
     size_t received;
+    bool overdue;
     tw_timer idle;
 } connection;
+
+static void require(bool condition, const char *complaint)
+{
+    if (!condition) {
+        fprintf(stderr, "%s\n", complaint);
+        exit(1);
+    }
+}
 
 static void on_closed(uv_handle_t *handle)
 {
@@ -27,9 +34,17 @@ static void close_connection(tw_queue *queue, connection *self, const char *why)
     uv_close((uv_handle_t *)&self->stream, on_closed);
 }
 
+/* A byte may have come in time, but since the loop last polled. So let it poll once more. */
 static void on_idle(tw_queue *queue, tw_timer *timer)
 {
-    close_connection(queue, timer->data, "idle");
+    connection *const self = timer->data;
+
+    if (self->overdue) {
+        close_connection(queue, self, "idle");
+    } else {
+        self->overdue = true;
+        tw_timer_start(queue, timer, 0, 0);
+    }
 }
 
 static void lend_buffer(uv_handle_t *handle, size_t suggested_size, uv_buf_t *buffer)
@@ -49,19 +64,25 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer)
     (void)buffer;
     if (count > 0) {
         self->received += (size_t)count;
+        self->overdue = false;
         tw_timer_extend(queue, &self->idle, IDLE_LIMIT);
     } else if (count < 0) {
         close_connection(queue, self, "hung up");
     }
 }
 
-static void open_connection(tw_queue *queue, uv_loop_t *loop, int fd)
+static void open_stream(uv_loop_t *loop, uv_tcp_t *stream, uv_os_sock_t socket)
+{
+    require(uv_tcp_init(loop, stream) == 0 && uv_tcp_open(stream, socket) == 0,
+            "cannot open a connection");
+}
+
+static void open_connection(tw_queue *queue, uv_loop_t *loop, uv_os_sock_t socket)
 {
     connection *const self = calloc(1, sizeof *self);
 
-    if (self == NULL || uv_pipe_init(loop, &self->stream, 0) != 0 ||
-        uv_pipe_open(&self->stream, fd) != 0)
-        errx(1, "cannot open a connection");
+    require(self != NULL, "out of memory");
+    open_stream(loop, &self->stream, socket);
     self->stream.data = self;
     uv_read_start((uv_stream_t *)&self->stream, lend_buffer, on_read);
     tw_timer_init(&self->idle, on_idle, self);
@@ -71,30 +92,32 @@ static void open_connection(tw_queue *queue, uv_loop_t *loop, int fd)
 /* Stands in for the network: a client that sends a byte every 50 ms, and then goes quiet. */
 typedef struct {
     int bytes_left;
-    int fd;
+    uv_tcp_t stream;
     tw_timer timer;
 } client;
 
 static void send_byte(tw_queue *queue, tw_timer *timer)
 {
     client *const self = timer->data;
+    char byte = '.';
+    const uv_buf_t buffer = uv_buf_init(&byte, 1);
 
-    if (self->bytes_left-- > 0 && send(self->fd, ".", 1, MSG_NOSIGNAL) == 1)
+    if (self->bytes_left-- > 0 && uv_try_write((uv_stream_t *)&self->stream, &buffer, 1) == 1)
         tw_timer_start(queue, timer, TW_MS(50), 0);
     tw_queue_break(queue); /* let the server read it before any timeout of this pass */
 }
 
 /* Returns the server's end of the connection. */
-static int connect_client(tw_queue *queue, client *self)
+static uv_os_sock_t connect_client(tw_queue *queue, uv_loop_t *loop, client *self)
 {
-    int fds[2];
+    uv_os_sock_t ends[2];
 
-    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds) != 0)
-        err(1, "socketpair");
-    self->fd = fds[1];
+    require(uv_socketpair(SOCK_STREAM, 0, ends, UV_NONBLOCK_PIPE, UV_NONBLOCK_PIPE) == 0,
+            "cannot connect");
+    open_stream(loop, &self->stream, ends[1]);
     tw_timer_init(&self->timer, send_byte, self);
     tw_timer_start(queue, &self->timer, 0, 0);
-    return fds[0];
+    return ends[0];
 }
 
 int main(void)
@@ -105,15 +128,17 @@ int main(void)
     tw_queue *queue;
     tw_uv *adapter;
 
-    if (loop == NULL || tw_queue_new(&queue, NULL) != 0 || tw_uv_attach(&adapter, loop, queue) != 0)
-        errx(1, "cannot make the loop and its queue");
+    require(loop != NULL && tw_queue_new(&queue, NULL) == 0, "cannot make the loop and its queue");
+    require(tw_uv_attach(&adapter, loop, queue) == 0, "cannot attach the queue");
     loop->data = queue;
-    open_connection(queue, loop, connect_client(queue, &silent));
-    open_connection(queue, loop, connect_client(queue, &chatty));
+    open_connection(queue, loop, connect_client(queue, loop, &silent));
+    open_connection(queue, loop, connect_client(queue, loop, &chatty));
     uv_run(loop, UV_RUN_DEFAULT);
 
+    uv_close((uv_handle_t *)&silent.stream, NULL);
+    uv_close((uv_handle_t *)&chatty.stream, NULL);
     tw_uv_detach(adapter);
     tw_queue_free(queue);
-    uv_run(loop, UV_RUN_DEFAULT); /* finishes closing the adapter's handles */
+    uv_run(loop, UV_RUN_DEFAULT); /* finishes closing the handles */
     return uv_loop_close(loop) == 0 ? 0 : 1;
 }

@@ -40,6 +40,7 @@ endif()
 if(LIBUV_FOUND)
   add_subdirectory(uv)
   add_subdirectory(manager)
+  add_subdirectory(examples)
 endif()
 
 if(LIBUV_FOUND AND TICKWHEEL_LINUX)

@@ -1,0 +1,20 @@
+# Each test includes an example's source, to try it in ways that its main() does not. The tests that
+# run the examples whole are in examples/CMakeLists.txt.
+if(NOT TICKWHEEL_LINUX)
+  return()
+endif()
+
+tickwheel_test(stalled_epoll SOURCES idle_epoll.c LIBRARIES tickwheel)
+tickwheel_test(stalled_libuv SOURCES idle_libuv.c LIBRARIES tickwheel-uv)
+
+# tickwheel_stalled_test(<name> <source> <pkg-config module>), for a loop that needs the descriptor.
+function(tickwheel_stalled_test name source module)
+  pkg_check_modules(${name} QUIET IMPORTED_TARGET ${module})
+  if(TICKWHEEL_TIMERFD AND ${name}_FOUND)
+    tickwheel_test(${name} SOURCES ${source} LIBRARIES tickwheel PkgConfig::${name})
+  endif()
+endfunction()
+
+tickwheel_stalled_test(stalled_glib idle_glib.c glib-2.0)
+tickwheel_stalled_test(stalled_io_uring idle_io_uring.c liburing)
+tickwheel_stalled_test(stalled_libevent idle_libevent.c libevent_core)
