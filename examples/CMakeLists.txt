@@ -6,13 +6,13 @@ pkg_check_modules(GLIB QUIET IMPORTED_TARGET glib-2.0)
 pkg_check_modules(LIBURING QUIET IMPORTED_TARGET liburing)
 
 # tickwheel_example(<name> [SOURCE <file>] [LIBRARY <target>] [EXPECTED <name>] [ANY_ORDER]
-#                   [NEEDS_FD | NEEDS_POSIX])
+#                   [NEEDS_FD | NEEDS_LINUX])
 #
 # Makes <name>.c into the program "<name>" and the test "examples.<name>", which compares its
 # output with expected/<name>.txt. If it cannot be built here, the test is skipped and says why.
 function(tickwheel_example name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg
-    "ANY_ORDER;NEEDS_FD;NEEDS_POSIX" "SOURCE;LIBRARY;EXPECTED" "")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ANY_ORDER;NEEDS_FD;NEEDS_LINUX"
+                        "SOURCE;LIBRARY;EXPECTED" "")
   if(NOT arg_SOURCE)
     set(arg_SOURCE ${name}.c)
   endif()
@@ -24,8 +24,8 @@ function(tickwheel_example name)
   set(missing "")
   if(arg_NEEDS_FD AND NOT TICKWHEEL_TIMERFD)
     set(missing "a queue's descriptor, which is Linux's timerfd")
-  elseif(arg_NEEDS_POSIX AND NOT UNIX)
-    set(missing POSIX)
+  elseif(arg_NEEDS_LINUX AND NOT TICKWHEEL_LINUX)
+    set(missing Linux)
   elseif(arg_LIBRARY AND NOT TARGET ${arg_LIBRARY})
     set(missing ${arg_LIBRARY})
   elseif(arg_SOURCE MATCHES "\\.cpp$" AND NOT CMAKE_CXX_COMPILER)
@@ -51,10 +51,10 @@ function(tickwheel_example name)
 endfunction()
 
 tickwheel_example(static_wheel)
-tickwheel_example(retry_backoff NEEDS_POSIX)
+tickwheel_example(retry_backoff LIBRARY tickwheel::uv)
 
-tickwheel_example(idle_epoll NEEDS_FD EXPECTED idle)
-tickwheel_example(idle_libuv NEEDS_POSIX EXPECTED idle LIBRARY tickwheel::uv)
+tickwheel_example(idle_epoll NEEDS_LINUX EXPECTED idle)
+tickwheel_example(idle_libuv EXPECTED idle LIBRARY tickwheel::uv)
 tickwheel_example(idle_libevent NEEDS_FD EXPECTED idle LIBRARY PkgConfig::LIBEVENT)
 tickwheel_example(idle_glib NEEDS_FD EXPECTED idle LIBRARY PkgConfig::GLIB)
 tickwheel_example(idle_io_uring NEEDS_FD EXPECTED idle LIBRARY PkgConfig::LIBURING)

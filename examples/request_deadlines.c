@@ -2,15 +2,12 @@
  * Request deadlines across threads. A reply races its timeout, and tw_manager_cancel() says which
  * of them won, so each request is answered exactly once without a lock.
  */
-#include <err.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <unistd.h>
 
 #include <tickwheel/manager.h>
+#include <uv.h>
 
 enum { NO_REPLY = -1 };
 
@@ -24,6 +21,14 @@ typedef struct {
      * after it, so either may be the last to need this memory. */
     atomic_int owners;
 } request;
+
+static void require(bool condition, const char *complaint)
+{
+    if (!condition) {
+        fprintf(stderr, "%s\n", complaint);
+        exit(1);
+    }
+}
 
 static void let_go(void *data)
 {
@@ -51,53 +56,46 @@ static void on_reply(const request *self)
         printf("%s: answered with the reply\n", self->name);
 }
 
-static void *backend(void *data)
+static void backend(void *data)
 {
     request *const self = data;
 
     if (self->latency_ms != NO_REPLY) {
-        usleep((useconds_t)self->latency_ms * 1000);
+        uv_sleep((unsigned)self->latency_ms);
         on_reply(self);
     }
     let_go(self);
-    return NULL;
 }
 
-static pthread_t send_request(tw_manager *manager, const char *name, tw_ns limit, int latency_ms)
+static uv_thread_t send_request(tw_manager *manager, const char *name, tw_ns limit, int latency_ms)
 {
     request *const self = malloc(sizeof *self);
 
-    if (self == NULL)
-        err(1, "malloc");
+    require(self != NULL, "out of memory");
     *self = (request){.name = name, .latency_ms = latency_ms, .manager = manager, .owners = 2};
 
     const tw_task task = {.delay = limit, .fn = on_timeout, .data = self, .release = let_go};
-    const int error = tw_manager_submit(manager, &task, 1, &self->timeout);
-    pthread_t thread;
+    uv_thread_t thread;
 
-    if (error != 0)
-        errx(1, "tw_manager_submit: %s", strerror(-error));
-    if (pthread_create(&thread, NULL, backend, self) != 0)
-        errx(1, "cannot start a backend thread");
+    require(tw_manager_submit(manager, &task, 1, &self->timeout) == 0, "cannot start a timer");
+    require(uv_thread_create(&thread, backend, self) == 0, "cannot start a backend thread");
     return thread;
 }
 
 int main(void)
 {
     tw_manager *manager;
-    const int error = tw_manager_new(&manager, NULL);
 
-    if (error != 0)
-        errx(1, "tw_manager_new: %s", strerror(-error));
+    require(tw_manager_new(&manager, NULL) == 0, "cannot make the manager");
 
-    const pthread_t threads[] = {
+    uv_thread_t threads[] = {
         send_request(manager, "quick", TW_SEC(60), 10),
         send_request(manager, "close call", TW_MS(50), 50),
         send_request(manager, "lost", TW_MS(100), NO_REPLY),
     };
 
     for (size_t i = 0; i < sizeof threads / sizeof threads[0]; i++)
-        pthread_join(threads[i], NULL);
+        uv_thread_join(&threads[i]);
     tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_NEVER);
     tw_manager_free(manager);
     return 0;

@@ -1,22 +1,21 @@
 /*
- * Retry with exponential backoff. The same code runs twice: in a unit test that covers a day on
- * the manual clock, and on the real clock against a server that is slow to start.
+ * Retry with exponential backoff and jitter. The same code runs twice: in unit tests that cover a
+ * day on the manual clock, and on the real clock against a server that is slow to start.
  */
-#include <arpa/inet.h>
-#include <err.h>
-#include <poll.h>
 #include <stdio.h>
-#include <sys/socket.h>
-#include <unistd.h>
+#include <stdlib.h>
 
-#include <tickwheel/queue.h>
+#include <tickwheel/uv.h>
+#include <uv.h>
 
 #define FIRST_WAIT TW_MS(100)
 #define LONGEST_WAIT TW_SEC(60)
 
-typedef struct {
-    bool (*attempt)(void *context); /* true on success */
+typedef struct retry {
+    void (*attempt)(struct retry *self); /* calls retry_later() if it fails, then or afterwards */
+    uint64_t (*draw)(void);              /* a random number */
     void *context;
+    tw_queue *queue;
     unsigned attempts;
     tw_ns wait;
     tw_timer timer;
@@ -26,109 +25,212 @@ static void on_retry(tw_queue *queue, tw_timer *timer)
 {
     retry *const self = timer->data;
 
+    (void)queue;
     self->attempts++;
-    if (self->attempt(self->context))
-        return;
-    tw_timer_start(queue, timer, self->wait, 0);
+    self->attempt(self);
+}
+
+/* Makes the first attempt. The caller has filled in the first four fields. */
+static void retry_start(retry *self)
+{
+    self->wait = FIRST_WAIT;
+    tw_timer_init(&self->timer, on_retry, self);
+    on_retry(self->queue, &self->timer);
+}
+
+/* Jitter takes up to half off each wait, so that clients that failed together come back apart. */
+static void retry_later(retry *self)
+{
+    const tw_ns jitter = self->draw() % (self->wait / 2);
+
+    tw_timer_start(self->queue, &self->timer, self->wait - jitter, 0);
     self->wait = self->wait < LONGEST_WAIT / 2 ? self->wait * 2 : LONGEST_WAIT;
 }
 
-/* Makes the first attempt now, and more until one succeeds. */
-static void retry_start(tw_queue *queue, retry *self, bool (*attempt)(void *), void *context)
+static void require(bool condition, const char *complaint)
 {
-    *self = (retry){.attempt = attempt, .context = context, .wait = FIRST_WAIT};
-    tw_timer_init(&self->timer, on_retry, self);
-    on_retry(queue, &self->timer);
+    if (!condition) {
+        fprintf(stderr, "%s\n", complaint);
+        exit(1);
+    }
 }
 
-/* The unit test. It does not sleep, and its counts are exact. */
-
-static bool read_flag(void *flag)
+/* Not rand(): unseeded, it would give every client the same jitter. */
+static uint64_t draw_at_random(void)
 {
-    return *(const bool *)flag;
+    uint64_t number = 0;
+
+    require(uv_random(NULL, NULL, &number, sizeof number, 0, NULL) == 0, "no random numbers");
+    return number;
 }
 
-static void expect_attempts(tw_queue *queue, const retry *self, tw_ns by_time, unsigned expected)
+/* The unit tests. They do not sleep, and with no jitter their counts are exact. */
+
+static uint64_t draw_zero(void)
 {
-    tw_queue_advance(queue, by_time - tw_queue_now(queue));
-    if (self->attempts != expected)
-        errx(1, "test: %u attempts, expected %u", self->attempts, expected);
+    return 0;
+}
+
+static void ask_service(retry *self)
+{
+    const bool *const service_up = self->context;
+
+    if (!*service_up)
+        retry_later(self);
+}
+
+static tw_queue *new_queue(tw_clock clock)
+{
+    tw_queue *queue;
+
+    require(tw_queue_new(&queue, &(tw_queue_options){.clock = clock}) == 0, "cannot make a queue");
+    return queue;
+}
+
+static void advance_to(tw_queue *queue, tw_ns time)
+{
+    tw_queue_advance(queue, tw_ns_sub(time, tw_queue_now(queue)));
+}
+
+static void expect_attempts(const retry *self, tw_ns by_time, unsigned expected)
+{
+    advance_to(self->queue, by_time);
+    if (self->attempts != expected) {
+        fprintf(stderr, "test: %u attempts, expected %u\n", self->attempts, expected);
+        exit(1);
+    }
 }
 
 static void test_a_day_long_outage(void)
 {
     const tw_ns day = TW_SEC(86400);
     bool service_up = false;
-    tw_queue *queue;
-    retry subject;
+    retry subject = {.attempt = ask_service,
+                     .draw = draw_zero,
+                     .context = &service_up,
+                     .queue = new_queue(TW_CLOCK_MANUAL)};
 
-    if (tw_queue_new(&queue, &(tw_queue_options){.clock = TW_CLOCK_MANUAL}) != 0)
-        errx(1, "cannot make the queue");
-    retry_start(queue, &subject, read_flag, &service_up);
-    expect_attempts(queue, &subject, TW_MS(99), 1);
-    expect_attempts(queue, &subject, TW_MS(100), 2);
-    expect_attempts(queue, &subject, TW_MS(102300), 11); /* ten waits, from 0.1 s to 51.2 s */
-    expect_attempts(queue, &subject, day, 11 + 1438);    /* then one a minute */
+    retry_start(&subject);
+    expect_attempts(&subject, TW_MS(99), 1);
+    expect_attempts(&subject, TW_MS(100), 2);
+    expect_attempts(&subject, TW_MS(102300), 11); /* ten waits, from 0.1 s to 51.2 s */
+    expect_attempts(&subject, day, 11 + 1438);    /* then one a minute */
 
     service_up = true;
-    expect_attempts(queue, &subject, day + LONGEST_WAIT, 1450);
-    expect_attempts(queue, &subject, 2 * day, 1450);
+    expect_attempts(&subject, day + LONGEST_WAIT, 1450);
+    expect_attempts(&subject, 2 * day, 1450);
     printf("test: a day-long outage took %u attempts\n", subject.attempts);
+    tw_queue_free(subject.queue);
+}
+
+static void test_a_crowd_comes_back_apart(void)
+{
+    enum { CROWD = 1000 };
+    static retry crowd[CROWD];
+    tw_queue *const queue = new_queue(TW_CLOCK_MANUAL);
+    bool service_up = false;
+
+    for (size_t i = 0; i < CROWD; i++) {
+        crowd[i] = (retry){
+            .attempt = ask_service, .draw = draw_at_random, .context = &service_up, .queue = queue};
+        retry_start(&crowd[i]);
+    }
+    service_up = true;
+    for (unsigned ms = 50; ms <= 100; ms += 25) {
+        advance_to(queue, TW_MS(ms));
+        printf("test: %zu of %d clients were back after %u ms\n", CROWD - tw_queue_count(queue),
+               CROWD, ms);
+    }
     tw_queue_free(queue);
 }
 
 /* The real thing. The server's port refuses connections until it starts to listen. */
 
-static bool try_to_connect(void *address)
+typedef struct {
+    uv_loop_t *loop;
+    struct sockaddr_in address;
+    uv_tcp_t socket;
+    uv_connect_t request;
+} dialer;
+
+static void on_refused_socket_closed(uv_handle_t *socket)
 {
-    const int fd = socket(AF_INET, SOCK_STREAM, 0);
+    retry_later(socket->data);
+}
 
-    if (fd < 0)
-        return false;
+static void on_connect(uv_connect_t *request, int status)
+{
+    const retry *const connecting = request->handle->data;
 
-    const bool connected = connect(fd, address, sizeof(struct sockaddr_in)) == 0;
+    if (status == 0) {
+        printf("connected on attempt %u\n", connecting->attempts);
+        uv_stop(request->handle->loop);
+    }
+    uv_close((uv_handle_t *)request->handle, status == 0 ? NULL : on_refused_socket_closed);
+}
 
-    close(fd);
-    return connected;
+static void try_to_connect(retry *connecting)
+{
+    dialer *const self = connecting->context;
+    const struct sockaddr *const address = (struct sockaddr *)&self->address;
+
+    require(uv_tcp_init(self->loop, &self->socket) == 0, "cannot make a socket");
+    self->socket.data = connecting;
+    if (uv_tcp_connect(&self->request, &self->socket, address, on_connect) != 0)
+        uv_close((uv_handle_t *)&self->socket, on_refused_socket_closed);
+}
+
+static void ignore_client(uv_stream_t *server, int status)
+{
+    (void)server;
+    (void)status;
 }
 
 static void start_listening(tw_queue *queue, tw_timer *timer)
 {
     (void)queue;
-    if (listen(*(const int *)timer->data, 1) != 0)
-        err(1, "listen");
+    require(uv_listen(timer->data, 1, ignore_client) == 0, "cannot listen");
+}
+
+static void bind_any_port(uv_loop_t *loop, uv_tcp_t *server, struct sockaddr_in *address)
+{
+    int length = sizeof *address;
+
+    uv_ip4_addr("127.0.0.1", 0, address);
+    require(uv_tcp_init(loop, server) == 0 &&
+                uv_tcp_bind(server, (struct sockaddr *)address, 0) == 0 &&
+                uv_tcp_getsockname(server, (struct sockaddr *)address, &length) == 0,
+            "cannot bind a port");
 }
 
 static void connect_to_a_slow_server(void)
 {
-    struct sockaddr_in address = {.sin_family = AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
-    socklen_t length = sizeof address;
-    int server = socket(AF_INET, SOCK_STREAM, 0);
-    tw_queue *queue;
+    tw_queue *const queue = new_queue(TW_CLOCK_MONOTONIC);
+    dialer client = {.loop = uv_default_loop()};
+    retry connecting = {
+        .attempt = try_to_connect, .draw = draw_at_random, .context = &client, .queue = queue};
+    uv_tcp_t server;
     tw_timer startup;
-    retry connecting;
+    tw_uv *adapter;
 
-    if (server < 0 || bind(server, (struct sockaddr *)&address, length) != 0 ||
-        getsockname(server, (struct sockaddr *)&address, &length) != 0)
-        err(1, "cannot bind a port");
-    if (tw_queue_new(&queue, NULL) != 0)
-        errx(1, "cannot make the queue");
-    retry_start(queue, &connecting, try_to_connect, &address);
+    require(tw_uv_attach(&adapter, client.loop, queue) == 0, "cannot attach the queue");
+    bind_any_port(client.loop, &server, &client.address);
+    retry_start(&connecting);
     tw_timer_init(&startup, start_listening, &server);
     tw_timer_start(queue, &startup, TW_MS(200), 0);
+    uv_run(client.loop, UV_RUN_DEFAULT);
 
-    while (tw_queue_count(queue) > 0) {
-        poll(NULL, 0, tw_queue_timeout_ms(queue));
-        tw_queue_run(queue);
-    }
-    printf("connected on attempt %u\n", connecting.attempts);
+    uv_close((uv_handle_t *)&server, NULL);
+    tw_uv_detach(adapter);
     tw_queue_free(queue);
-    close(server);
+    uv_run(client.loop, UV_RUN_DEFAULT);
+    uv_loop_close(client.loop);
 }
 
 int main(void)
 {
     test_a_day_long_outage();
+    test_a_crowd_comes_back_apart();
     connect_to_a_slow_server();
     return 0;
 }

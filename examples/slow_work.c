@@ -2,16 +2,17 @@
  * Slow work on a schedule. A callback that took long would make its worker's other timers late, so
  * this one hands each job to libuv's thread pool and returns at once.
  */
-#include <err.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include <tickwheel/manager.h>
 #include <uv.h>
 
+/* Between uv_queue_work() and report(), `limit` and `primes` belong to the pool. */
 typedef struct {
     uv_work_t work;
+    bool running;
+    unsigned rounds;
     unsigned limit;
     unsigned primes;
 } job;
@@ -41,35 +42,39 @@ static void report(uv_work_t *work, int status)
 
     if (status == 0)
         printf("primes below %u: %u\n", self->limit, self->primes);
-    free(self);
+    self->running = false;
 }
 
 static unsigned on_timer(const tw_event *event, void *data)
 {
-    unsigned *const rounds = data;
+    job *const self = data;
 
     if (event->status != 0)
         return TW_TASK_DONE;
 
-    job *const self = malloc(sizeof *self);
+    /* Skip this period. Jobs that take longer than one would otherwise pile up without limit. */
+    if (self->running)
+        return TW_TASK_CONTINUE;
 
-    if (self == NULL)
-        return TW_TASK_CONTINUE; /* try again next period */
-    *self = (job){.work.data = self, .limit = ++*rounds * 100000};
+    self->running = true;
+    self->limit = ++self->rounds * 100000;
+    self->primes = 0;
     uv_queue_work(event->loop, &self->work, count_primes, report);
-    return *rounds == 3 ? TW_TASK_DONE : TW_TASK_CONTINUE;
+    return self->rounds == 3 ? TW_TASK_DONE : TW_TASK_CONTINUE;
 }
 
 int main(void)
 {
-    unsigned rounds = 0;
+    job counting = {.work.data = &counting};
     tw_manager *manager;
     int error = tw_manager_new(&manager, NULL);
 
     if (error == 0)
-        error = tw_manager_schedule(manager, 0, TW_MS(50), on_timer, &rounds, NULL);
-    if (error != 0)
-        errx(1, "cannot start the timer: %s", strerror(-error));
+        error = tw_manager_schedule(manager, 0, TW_MS(50), on_timer, &counting, NULL);
+    if (error != 0) {
+        fprintf(stderr, "cannot start the timer: %s\n", strerror(-error));
+        return 1;
+    }
 
     /* This waits for the work in the pool as well as for the timer. */
     tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_NEVER);
