@@ -138,6 +138,11 @@ void tw__wheel_set_time(tw_wheel *wheel, uint64_t now)
     catch_cursor_up(wheel);
 }
 
+uint64_t tw__wheel_budget_left(const tw_wheel *wheel)
+{
+    return wheel->budget;
+}
+
 void tw_wheel_break(tw_wheel *wheel)
 {
     wheel->budget = 0;

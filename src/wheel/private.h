@@ -1,5 +1,4 @@
-/* What the queue may ask of its wheel beyond the public calls. None is for use during an advance.
- */
+/* What the queue may ask of its wheel beyond the public calls. */
 #ifndef TICKWHEEL_WHEEL_PRIVATE_H
 #define TICKWHEEL_WHEEL_PRIVATE_H
 
@@ -8,6 +7,7 @@
 /*
  * Moves time forward as an advance would, but leaves all of the work to the next one. An entry that
  * is started afterwards is filed by its distance from the new time, and so needs fewer moves.
+ * A callback may not call this.
  */
 void tw__wheel_set_time(tw_wheel *wheel, uint64_t now);
 
@@ -21,12 +21,16 @@ typedef size_t (*tw__refill_fn)(void *context);
 bool tw__wheel_advance_refilling(tw_wheel *wheel, uint64_t now, size_t budget, tw_expire_fn expire,
                                  tw__refill_fn refill, void *context);
 
+/* From a callback: the expiries and moves that the advance may still do without a refill. */
+uint64_t tw__wheel_budget_left(const tw_wheel *wheel);
+
 /* Gives the new deadline of an entry, which still has its old one. It may not use the wheel. */
 typedef uint64_t (*tw__deadline_fn)(tw_entry *entry, void *context);
 
 /*
  * Moves time back to `now`, and restarts the entries at the deadlines that `deadline_of` gives, in
  * the order in which they would have expired. Those that are due at TW_NEVER stay as they are.
+ * A callback may not call this.
  */
 void tw__wheel_rewind(tw_wheel *wheel, uint64_t now, tw__deadline_fn deadline_of, void *context);
 
