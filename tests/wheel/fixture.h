@@ -12,6 +12,7 @@ typedef struct {
     tw_wheel *wheel; /* its time starts at 0 */
     tw_entry single;
     tw_entry *entries;
+    unsigned char memory[TW_WHEEL_MAX_SIZE];
 } fixture;
 
 #define wheel_test(test) cmocka_unit_test_setup_teardown(test, make_fixture, free_fixture)
@@ -19,9 +20,10 @@ typedef struct {
 /* Replaces the wheel by an empty one, and drops the entries. */
 static inline void renew_wheel(fixture *f, uint64_t now)
 {
-    tw_wheel_free(f->wheel);
     free(f->entries);
-    *f = (fixture){.wheel = tw_wheel_new(now)};
+    f->entries = NULL;
+    f->single = (tw_entry){0};
+    f->wheel = tw_wheel_init(f->memory, sizeof f->memory, now);
     assert_non_null(f->wheel);
 }
 
@@ -48,7 +50,6 @@ static inline int free_fixture(void **state)
 {
     fixture *const f = *state;
 
-    tw_wheel_free(f->wheel);
     free(f->entries);
     free(f);
     return 0;
