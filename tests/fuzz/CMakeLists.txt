@@ -5,11 +5,16 @@ function(tickwheel_fuzzer name library)
   target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
 endfunction()
 
-foreach(layer wheel queue)
-  tickwheel_fuzzer(${layer} tickwheel-objects script.c ../${layer}/model.c)
-  target_compile_definitions(fuzz_${layer} PRIVATE PLAY_SCRIPT=play_${layer}_script)
-endforeach()
+# Fuzzes a layer's model on one variant of the library. tests/wheel/CMakeLists.txt makes those.
+function(tickwheel_model_fuzzer name layer library)
+  tickwheel_fuzzer(${name} ${library} script.c ../${layer}/model.c ../wheel/invariants.c)
+  target_compile_definitions(fuzz_${name} PRIVATE PLAY_SCRIPT=play_${layer}_script)
+endfunction()
 
-target_sources(fuzz_wheel PRIVATE ../wheel/invariants.c)
+tickwheel_model_fuzzer(wheel wheel tickwheel-objects)
+tickwheel_model_fuzzer(wheel_no_thresholds wheel tickwheel-no-thresholds)
+tickwheel_model_fuzzer(wheel_small wheel tickwheel-small)
+tickwheel_model_fuzzer(queue queue tickwheel-objects)
+tickwheel_model_fuzzer(queue_no_thresholds queue tickwheel-no-thresholds)
 
 tickwheel_fuzzer(values cli_values values.c)

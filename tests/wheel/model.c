@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-#include <tickwheel/wheel.h>
+#include "../../src/wheel/private.h"
 
 /* A few items get most calls, so that they meet often. A crowd is more than one batch of moves. */
 enum { FEW = 24, ITEMS = 800 };
@@ -15,6 +15,8 @@ typedef struct {
     uint64_t deadline;
     bool extended;       /* so its place among equal deadlines is open */
     unsigned started_in; /* the advance that was the latest when it was started */
+    unsigned shown_in;   /* the latest walk that showed it */
+    tw_entry when_idle;  /* an idle entry may have been freed, so the wheel may not change it */
 } item;
 
 typedef struct {
@@ -30,6 +32,9 @@ typedef struct {
     unsigned advances;
     size_t expiries; /* in the advance in progress */
     bool broken;     /* by tw_wheel_break() */
+
+    unsigned walks;
+    size_t shown; /* in the walk in progress */
 } model;
 
 #define expect(condition) script_expect(&m->script, condition)
@@ -53,6 +58,12 @@ static void model_remove(model *m, item *it)
     m->count--;
     memmove(&m->sorted[position], &m->sorted[position + 1], (m->count - position) * sizeof(item *));
     it->pending = false;
+    it->when_idle = it->entry;
+}
+
+static bool is_untouched_if_idle(const item *it)
+{
+    return it->pending || memcmp(&it->entry, &it->when_idle, sizeof it->entry) == 0;
 }
 
 static void model_start(model *m, item *it, uint64_t deadline, bool extended)
@@ -117,6 +128,7 @@ static uint64_t choose_deadline(model *m)
 
 static void start(model *m, item *it, uint64_t deadline, bool extend)
 {
+    expect(is_untouched_if_idle(it));
     if (extend)
         tw_wheel_extend(m->wheel, &it->entry, deadline);
     else
@@ -158,6 +170,44 @@ static void clear(model *m)
     expect(m->count == 0);
 }
 
+static void on_shown(tw_entry *entry, void *context)
+{
+    model *const m = context;
+    item *const it = (item *)entry;
+
+    expect(it->pending && it->shown_in != m->walks);
+    it->shown_in = m->walks;
+    m->shown++;
+}
+
+static void walk_all(model *m)
+{
+    m->walks++;
+    m->shown = 0;
+    expect(tw_wheel_each(m->wheel, on_shown, m) == m->count);
+    expect(m->shown == m->count);
+}
+
+static void on_previewed(tw_entry *entry, void *context)
+{
+    model *const m = context;
+
+    on_shown(entry, m);
+    expect(tw_entry_deadline(entry) <= m->now);
+}
+
+static void preview(model *m)
+{
+    const size_t limit = (size_t)script_magnitude(&m->script, 10);
+
+    m->walks++;
+    m->shown = 0;
+
+    const size_t shown = tw_wheel_preview(m->wheel, m->now, limit, on_previewed, m);
+
+    expect(shown == m->shown && shown <= limit);
+}
+
 /* Any call that a callback may make too. */
 static void change_something(model *m)
 {
@@ -166,6 +216,10 @@ static void change_something(model *m)
 
     if (choice < 50)
         cancel(m, it);
+    else if (choice < 53)
+        walk_all(m);
+    else if (choice < 56)
+        preview(m);
     else if (choice < 254)
         start(m, it, choose_deadline(m), choice >= 170);
     else if (choice == 254)
@@ -223,14 +277,23 @@ static void check_nothing_is_left(model *m)
         expect(tw_wheel_next_wake(m->wheel) > m->now);
 }
 
-static void advance(model *m, uint64_t to, size_t budget)
+static void model_move_time(model *m, uint64_t to)
 {
     if (to > m->now)
         m->now = to < TW_NEVER ? to : TW_NEVER - 1;
+}
+
+static void model_begin_advance(model *m, uint64_t to)
+{
+    model_move_time(m, to);
     m->advances++;
     m->expiries = 0;
     m->broken = false;
+}
 
+static void advance(model *m, uint64_t to, size_t budget)
+{
+    model_begin_advance(m, to);
     if (tw_wheel_advance(m->wheel, to, budget, on_expiry, m)) {
         check_nothing_is_left(m);
     } else {
@@ -253,8 +316,71 @@ static void advance_somewhere(model *m)
         advance(m, wake - script_choose(&m->script, 2), budget);
 }
 
+static size_t refill(void *context)
+{
+    model *const m = context;
+    const size_t steps = script_choose(&m->script, 4);
+
+    check_state(m);
+    m->broken = steps == 0;
+    return steps;
+}
+
+static void advance_with_refills(model *m)
+{
+    const uint64_t to = choose_time(m);
+
+    model_begin_advance(m, to);
+    if (tw__wheel_advance_refilling(m->wheel, to, 1, on_expiry, refill, m))
+        check_nothing_is_left(m);
+    else
+        expect(m->broken);
+}
+
+static void set_time(model *m)
+{
+    const uint64_t to = choose_time(m);
+
+    tw__wheel_set_time(m->wheel, to);
+    model_move_time(m, to);
+}
+
+static uint64_t same_deadline(tw_entry *entry, void *context)
+{
+    model *const m = context;
+    item *const it = (item *)entry;
+
+    on_shown(entry, m);
+    expect(tw_entry_deadline(entry) == it->deadline);
+    if (it->deadline < m->now)
+        it->deadline = m->now;
+    return tw_entry_deadline(entry);
+}
+
+static void rewind_time(model *m)
+{
+    m->now -= script_magnitude(&m->script, m->span_bits) % (m->now + 1);
+    m->walks++;
+    tw__wheel_rewind(m->wheel, m->now, same_deadline, m);
+}
+
+/* The calls that only the queue makes. */
+static void move_time_privately(model *m)
+{
+    const unsigned choice = script_choose(&m->script, 8);
+
+    if (choice < 3)
+        advance_with_refills(m);
+    else if (choice < 7)
+        set_time(m);
+    else
+        rewind_time(m);
+    check_state(m);
+}
+
 const char *play_wheel_script(const uint8_t *bytes, size_t size)
 {
+    static unsigned char memory[TW_WHEEL_MAX_SIZE];
     static model the_model;
     model *const m = &the_model;
 
@@ -263,13 +389,17 @@ const char *play_wheel_script(const uint8_t *bytes, size_t size)
     m->now = script_magnitude(&m->script, 64);
     if (script_choose(&m->script, 8) == 1)
         m->now = ~m->now;
-    m->wheel = tw_wheel_new(m->now);
+    m->wheel = tw_wheel_init(memory, sizeof memory, m->now);
     if (m->now == TW_NEVER)
         m->now--;
 
     while (!script_over(&m->script)) {
-        if (script_choose(&m->script, 3) == 0)
+        const unsigned choice = script_choose(&m->script, 32);
+
+        if (choice < 10)
             advance_somewhere(m);
+        else if (choice == 10)
+            move_time_privately(m);
         else
             change_something(m);
     }
@@ -277,6 +407,7 @@ const char *play_wheel_script(const uint8_t *bytes, size_t size)
     advance(m, TW_NEVER, 0);
     expect(m->count == 0 || m->sorted[0]->deadline == TW_NEVER);
     clear(m);
-    tw_wheel_free(m->wheel);
+    for (size_t i = 0; i < ITEMS; i++)
+        expect(is_untouched_if_idle(&m->items[i]));
     return m->script.failure;
 }

@@ -1,0 +1,62 @@
+/* The bounds that tw_wheel(3) states for TW_SMALL_WHEEL. The model checks its range and order. */
+#include "fixture.h"
+#include "sleeper.h"
+#include "support/random.h"
+
+enum { MOST_MOVES = 20, SMALLEST_BATCH = 8 };
+
+static void small_wheel_fits_in_8_kib_with_32_bit_pointers(void **state)
+{
+    assert_at_most(tw_wheel_size(), TW_WHEEL_MAX_SIZE);
+    assert_at_most(TW_WHEEL_MAX_SIZE, sizeof(void *) == 4 ? 8 * 1024 : 11 * 1024);
+}
+
+/* With a budget of one step, each wake-up but the last is one move. */
+static unsigned moves_of_a_lone_entry(fixture *f, uint64_t now, uint64_t delay)
+{
+    renew_wheel(f, now);
+    tw_wheel_start(f->wheel, &f->single, now + delay);
+    return run_to_the_end(f->wheel, 1) - 1;
+}
+
+static void lone_entry_moves_once_for_each_factor_of_8_in_its_delay(void **state)
+{
+    fixture *const f = *state;
+    uint64_t random = 1;
+
+    for (unsigned moves = 0; moves <= MOST_MOVES; moves++) {
+        const uint64_t longest_delay = UINT64_C(8) << 3 * moves;
+
+        for (unsigned i = 0; i < 20; i++)
+            assert_at_most(moves_of_a_lone_entry(f, random_next(&random) / 2, longest_delay),
+                           moves);
+    }
+    assert_int_equal(moves_of_a_lone_entry(f, 0, TW_NEVER - 1), MOST_MOVES);
+}
+
+static void no_tick_moves_more_than_a_seventh_of_a_crowd(void **state)
+{
+    enum { CROWD = 7000 };
+    static const uint64_t distances[] = {16, 100, 5000, 1 << 21, UINT64_C(1) << 40};
+    fixture *const f = *state;
+
+    for (size_t i = 0; i < ARRAY_LENGTH(distances); i++) {
+        renew_wheel(f, 0);
+        add_entries(f, CROWD);
+        for (size_t entry = 0; entry < CROWD; entry++)
+            tw_wheel_start(f->wheel, &f->entries[entry], distances[i]);
+        run_until(f->wheel, distances[i] - 1, CROWD / 7 + SMALLEST_BATCH);
+        assert_int_equal(run_to_the_end(f->wheel, CROWD), 1);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(small_wheel_fits_in_8_kib_with_32_bit_pointers),
+        wheel_test(lone_entry_moves_once_for_each_factor_of_8_in_its_delay),
+        wheel_test(no_tick_moves_more_than_a_seventh_of_a_crowd),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
