@@ -1,8 +1,9 @@
 /*
  * Address leases on the bare wheel, as firmware would keep them: static memory, no malloc and no
  * clock. Time is a counter that a one-second interrupt would step; here a loop steps it.
+ *
+ * Where memory is short, build this and the library with -DTW_SMALL_WHEEL.
  */
-#include <inttypes.h>
 #include <stdio.h>
 
 #include <tickwheel/wheel.h>
@@ -27,9 +28,11 @@ static void give_back(unsigned host)
 
 static void on_expired(tw_entry *lease, void *context)
 {
+    const unsigned long second = (unsigned long)tw_wheel_now(wheel);
+    const unsigned host = (unsigned)(lease - leases);
+
     (void)context;
-    printf("second %" PRIu64 ": the lease of host %td expired\n", tw_wheel_now(wheel),
-           lease - leases);
+    printf("second %lu: the lease of host %u expired\n", second, host);
 }
 
 static void let_seconds_pass(unsigned seconds)
@@ -41,6 +44,10 @@ static void let_seconds_pass(unsigned seconds)
 int main(void)
 {
     wheel = tw_wheel_init(wheel_memory, sizeof wheel_memory, 0);
+    if (wheel == NULL) {
+        fputs("this program was built with TW_SMALL_WHEEL, but the library was not\n", stderr);
+        return 1;
+    }
 
     grant_or_renew(10);
     grant_or_renew(11);
@@ -51,6 +58,6 @@ int main(void)
     give_back(12);
     let_seconds_pass(23 * HOUR);
 
-    printf("leases left after a day: %zu\n", tw_wheel_count(wheel));
+    printf("leases left after a day: %u\n", (unsigned)tw_wheel_count(wheel));
     return 0;
 }
