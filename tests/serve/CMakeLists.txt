@@ -11,3 +11,8 @@ endforeach()
 
 tickwheel_test(acceptor SOURCES acceptor.c ${PROJECT_SOURCE_DIR}/cli/serve/acceptor.c
                LIBRARIES cli_common)
+
+set(serve ${PROJECT_SOURCE_DIR}/cli/serve)
+tickwheel_test(worker SOURCES worker.c ${serve}/acceptor.c ${serve}/connection.c ${serve}/worker.c
+               LIBRARIES tickwheel-objects mock_clock)
+target_include_directories(test_serve_worker PRIVATE ${PROJECT_SOURCE_DIR}/cli)
