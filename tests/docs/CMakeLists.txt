@@ -1,3 +1,5 @@
+tickwheel_test(from_libuv SOURCES from_libuv.c LIBRARIES tickwheel-uv)
+
 if(NOT CMAKE_CXX_COMPILER)
   message(STATUS "Skipping the checks of the docs: they need a C++ compiler")
   return()
