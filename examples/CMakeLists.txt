@@ -6,12 +6,13 @@ pkg_check_modules(GLIB QUIET IMPORTED_TARGET glib-2.0)
 pkg_check_modules(LIBURING QUIET IMPORTED_TARGET liburing)
 
 # tickwheel_example(<name> [SOURCE <file>] [LIBRARY <target>] [EXPECTED <name>] [ANY_ORDER]
-#                   [NEEDS_FD | NEEDS_LINUX])
+#                   [NEEDS_FD | NEEDS_LINUX] [NO_TEST])
 #
 # Makes <name>.c into the program "<name>" and the test "examples.<name>", which compares its
 # output with expected/<name>.txt. If it cannot be built here, the test is skipped and says why.
+# NO_TEST is for a program that never ends by itself.
 function(tickwheel_example name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "ANY_ORDER;NEEDS_FD;NEEDS_LINUX"
+  cmake_parse_arguments(PARSE_ARGV 1 arg "ANY_ORDER;NEEDS_FD;NEEDS_LINUX;NO_TEST"
                         "SOURCE;LIBRARY;EXPECTED" "")
   if(NOT arg_SOURCE)
     set(arg_SOURCE ${name}.c)
@@ -41,6 +42,9 @@ function(tickwheel_example name)
     set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name})
     target_link_libraries(${target} PRIVATE tickwheel::tickwheel ${arg_LIBRARY})
     tickwheel_warnings(${target})
+    if(arg_NO_TEST)
+      return()
+    endif()
     add_test(NAME ${test} COMMAND ${CMAKE_COMMAND}
       "-DCOMMAND=${CMAKE_CROSSCOMPILING_EMULATOR};$<TARGET_FILE:${target}>"
       -DEXPECTED=${CMAKE_CURRENT_SOURCE_DIR}/expected/${arg_EXPECTED}.txt
@@ -52,6 +56,8 @@ endfunction()
 
 tickwheel_example(static_wheel)
 tickwheel_example(retry_backoff LIBRARY tickwheel::uv)
+tickwheel_example(metrics LIBRARY tickwheel::uv)
+tickwheel_example(daily_job NO_TEST LIBRARY tickwheel::uv) # see tests/examples/daily_job.c
 
 tickwheel_example(idle_epoll NEEDS_LINUX EXPECTED idle)
 tickwheel_example(idle_libuv EXPECTED idle LIBRARY tickwheel::uv)

@@ -4,6 +4,9 @@ if(NOT TICKWHEEL_LINUX)
   return()
 endif()
 
+tickwheel_test(calendar SOURCES daily_job.c
+               LIBRARIES tickwheel-objects tickwheel-uv-objects mock_clock)
+
 tickwheel_test(stalled_epoll SOURCES idle_epoll.c LIBRARIES tickwheel)
 tickwheel_test(stalled_libuv SOURCES idle_libuv.c LIBRARIES tickwheel-uv)
 
