@@ -14,7 +14,7 @@
 #define MINUTE TW_SEC(60)
 
 /* Every time zone's hours begin on a quarter of a UTC hour. */
-#define QUARTER_HOUR TW_SEC(15 * 60)
+#define QUARTER_HOUR (15 * MINUTE)
 
 enum { DAILY_HOUR = 2 };
 

@@ -128,7 +128,8 @@ int main(void)
     tw_queue *queue;
     tw_uv *adapter;
 
-    require(loop != NULL && tw_queue_new(&queue, NULL) == 0, "cannot make the loop and its queue");
+    require(loop != NULL, "cannot make the loop");
+    require(tw_queue_new(&queue, NULL) == 0, "cannot make the queue");
     require(tw_uv_attach(&adapter, loop, queue) == 0, "cannot attach the queue");
     loop->data = queue;
     open_connection(queue, loop, connect_client(queue, loop, &silent));

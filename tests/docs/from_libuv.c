@@ -98,7 +98,7 @@ static void a_stopped_timer_keeps_its_period_for_again(void **state)
     tw_timer_start(queue, &ours[0], 0, TW_MS(HOUR_MS));
     tw_timer_cancel(queue, &ours[0]);
     tw_timer_extend(queue, &ours[0], tw_timer_period(&ours[0]));
-    assert_in_range(tw_timer_remaining(queue, &ours[0]), TW_MS(HOUR_MS / 2), TW_MS(HOUR_MS));
+    assert_in_range(tw_timer_remaining(queue, &ours[0]), TW_MS(HOUR_MS) / 2, TW_MS(HOUR_MS));
     assert_int_equal(tw_timer_period(&ours[0]), TW_MS(HOUR_MS));
 }
 
@@ -152,7 +152,7 @@ static void one_iteration_may_fire_nothing(void **state)
 
 static void the_backend_timeout_sees_only_libuvs_timers(void **state)
 {
-    tw_timer_start(queue, &ours[0], TW_MS(HOUR_MS / 2), 0);
+    tw_timer_start(queue, &ours[0], TW_MS(HOUR_MS) / 2, 0);
     uv_run(&loop, UV_RUN_NOWAIT);
     assert_int_equal(uv_backend_timeout(&loop), -1);
 
