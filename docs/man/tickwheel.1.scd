@@ -14,7 +14,10 @@ tickwheel - measure timers on this machine, or serve echo with idle timeouts
 # DESCRIPTION
 
 A flag's value follows a space or an equals sign. Results go to standard output,
-progress and errors to standard error.
+progress and errors to standard error. Standard input and standard error may be
+closed. If standard output cannot be written, the program says so and fails.
+
+*load* runs wherever libuv does. *serve* needs Linux.
 
 # LOAD
 
@@ -23,9 +26,14 @@ each one against clock reads of its own. It reports what they cost and how late
 they were; on a terminal, with a progress bar and a histogram. Ctrl-C ends the
 run and reports the part that ran; that alone is no failure.
 
+The report also counts the workers' passes over their timers, and those that
+ended with work left. Many of the latter mean that timers came due in crowds, or
+faster than the workers could call them.
+
 *--timers* _count_
 	How many to start, up to 100M. A number that cannot fit in memory is
-	refused before any starts. The default is 1M.
+	refused before any starts: the machine's, the container's as far as libuv
+	can tell, or what *ulimit* allows. The default is 1M.
 
 *--delay* _range_
 	Each delay is drawn evenly from this range. The default is 1s..3s.
@@ -56,14 +64,16 @@ run and reports the part that ran; that alone is no failure.
 	(calls), *cancelled*, *aborted*, *early*, *lost*, *too_often*, *lateness_ns*
 	(with *p50*, *p99*, *p999* and *max*), *start_ns* (for one start),
 	*cpu_ns_per_timer*, *peak_rss_bytes*, *library_bytes_per_timer* (null in a
-	run too small to tell), *elapsed_ns* and *interrupted*.
+	run too small to tell), *passes*, *unfinished_passes*, *elapsed_ns* and
+	*interrupted*.
 
 # SERVE
 
 *tickwheel serve* is a TCP echo server that closes quiet connections. Use it to
 see how a client takes being dropped. Its first line of output is
 "listening on _host_:_port_". On SIGINT or SIGTERM it closes everything, prints
-its totals and exits with 0.
+its totals and exits with 0. They count connections by how they ended, the bytes
+echoed, and the passes over the timers that ended with work left.
 
 Bytes come back in order, even after the client has shut down its sending side.
 While a client does not read, the server does not read from it. When descriptors
@@ -137,4 +147,4 @@ tickwheel serve --listen 127.0.0.1:0 --idle 500ms
 
 # SEE ALSO
 
-*tickwheel*(7)
+*tickwheel*(7), *tw_manager*(3), *tw_queue*(3)

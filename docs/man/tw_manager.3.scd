@@ -173,6 +173,56 @@ off the workers, once no other thread of yours can use the manager.
 *tw_manager_new*() also returns whatever kept a worker from starting, such as
 *-EMFILE*.
 
+# EXAMPLE
+
+Two requests get a deadline. One is answered in time, and the other times out.
+Either way, _release_ frees its memory.
+
+```
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tickwheel/manager.h>
+
+static unsigned on_timeout(const tw_event *event, void *name)
+{
+    if (event->status == 0)
+        printf("%s timed out\\n", (char *)name);
+    return TW_TASK_DONE;
+}
+
+static tw_id set_deadline(tw_manager *manager, const char *name,
+                          tw_ns limit)
+{
+    const tw_task task = {.delay = limit, .fn = on_timeout,
+                          .data = strdup(name), .release = free};
+    tw_id id;
+
+    if (task.data == NULL ||
+        tw_manager_submit(manager, &task, 1, &id) != 0)
+        exit(1);
+    return id;
+}
+
+int main(void)
+{
+    tw_manager *manager;
+
+    if (tw_manager_new(&manager, NULL) != 0)
+        return 1;
+
+    const tw_id quick = set_deadline(manager, "quick", TW_SEC(60));
+
+    set_deadline(manager, "slow", TW_MS(20));
+    if (tw_manager_cancel(manager, quick) == TW_CANCEL_OK)
+        printf("quick was answered in time\\n");
+
+    tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_NEVER);
+    tw_manager_free(manager);
+    return 0;
+}
+```
+
 # SEE ALSO
 
 *tickwheel*(7), *tw_ns*(3), *tw_queue*(3), *tw_stats*(3)

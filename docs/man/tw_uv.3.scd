@@ -45,6 +45,46 @@ must spare those for which *tw_uv_owns*() is true.
 *-ENOMEM*
 	Out of memory.
 
+# EXAMPLE
+
+A heartbeat stops itself after three beats, and so lets the loop end.
+
+```
+#include <stdio.h>
+#include <tickwheel/uv.h>
+#include <uv.h>
+
+static void on_beat(tw_queue *queue, tw_timer *timer)
+{
+    int *const beats = timer->data;
+
+    printf("beat %d\\n", ++*beats);
+    if (*beats == 3)
+        tw_timer_cancel(queue, timer);
+}
+
+int main(void)
+{
+    uv_loop_t *const loop = uv_default_loop();
+    tw_queue *queue;
+    tw_uv *adapter;
+    tw_timer heartbeat;
+    int beats = 0;
+
+    if (loop == NULL || tw_queue_new(&queue, NULL) != 0 ||
+        tw_uv_attach(&adapter, loop, queue) != 0)
+        return 1;
+    tw_timer_init(&heartbeat, on_beat, &beats);
+    tw_timer_start(queue, &heartbeat, TW_MS(10), TW_MS(10));
+    uv_run(loop, UV_RUN_DEFAULT);
+
+    tw_uv_detach(adapter);
+    tw_queue_free(queue);
+    uv_run(loop, UV_RUN_DEFAULT); /* closes the handles */
+    return uv_loop_close(loop) == 0 && beats == 3 ? 0 : 1;
+}
+```
+
 # SEE ALSO
 
 *tickwheel*(7), *tw_queue*(3), *tw_manager*(3)
