@@ -33,11 +33,17 @@ TW_API tw_ns tw_ns_sub(tw_ns a, tw_ns b);
 
 /* The rest is private. */
 
-#ifdef __cplusplus
+#if defined(__cplusplus)
 #define TW_INLINE_ constexpr
+#elif defined(__GNUC__)
+#define TW_INLINE_ static inline __attribute__((unused))
+#else
+#define TW_INLINE_ static inline
+#endif
+
+#ifdef __cplusplus
 #define TW_CAST_(type, value) static_cast<type>(value)
 #else
-#define TW_INLINE_ static inline __attribute__((unused))
 #define TW_CAST_(type, value) ((type)(value))
 #endif
 
@@ -47,11 +53,15 @@ TW_API tw_ns tw_ns_sub(tw_ns a, tw_ns b);
 #define TW_SCALE_INTEGER_(n, unit)                                                \
     ((n) * (unit) / (unit) == (n) ? (n) * (unit) : TW_NEVER)
 
+/* The whole part is scaled as an integer: a double cannot hold a date to the nanosecond. */
+#define TW_SCALE_PARTS_(n, whole, unit)                                           \
+    ((whole) * (unit) + TW_CAST_(tw_ns, ((n) - TW_CAST_(double, whole)) * (unit) + 0.5))
+
 /* The bound is 2^64. NaN fails both tests, and becomes 0. */
 #define TW_SCALE_REAL_(n, unit)                                                   \
     ((n) * (unit) >= 18446744073709551616.0 ? TW_NEVER                            \
-     : (n) > 0                              ? TW_CAST_(tw_ns, (n) * (unit) + 0.5) \
-                                            : 0)
+     : (n) > 0 ? TW_SCALE_PARTS_(n, TW_CAST_(tw_ns, n), unit)                     \
+               : 0)
 
 /* Those macros repeat `n`, so anything but a constant goes through a function. */
 TW_INLINE_ tw_ns tw_scale_unsigned_(uint64_t n, uint32_t unit)
@@ -71,21 +81,32 @@ TW_INLINE_ tw_ns tw_scale_real_(double n, uint32_t unit)
 
 #ifdef __cplusplus
 
+/* As in C, an integer of more than 64 bits is scaled as a real number, so that it clamps. */
 extern "C++" template <typename Number> constexpr tw_ns tw_scale_(Number n, uint32_t unit)
 {
-    return Number(1) / 2 > 0 ? tw_scale_real_(static_cast<double>(n), unit)
-           : n > 0           ? tw_scale_unsigned_(static_cast<uint64_t>(n), unit)
-                             : 0;
+    return Number(1) / 2 > 0 || sizeof(Number) > sizeof(uint64_t)
+               ? tw_scale_real_(static_cast<double>(n), unit)
+               : (n > 0 ? tw_scale_unsigned_(static_cast<uint64_t>(n), unit) : 0);
 }
 
 #define TW_SCALE_(n, unit) tw_scale_(+(n), unit)
 
 #else
 
+/* Compilers keep adding types of number, and a double can stand in for any of them. */
 #define TW_BY_TYPE_(n, for_real, for_unsigned, for_signed)                        \
-    _Generic((n), float: (for_real), double: (for_real), long double: (for_real), \
-             unsigned long: (for_unsigned), unsigned long long: (for_unsigned),   \
-             default: (for_signed))
+    _Generic(+(n), int: (for_signed), long: (for_signed), long long: (for_signed), \
+             unsigned: (for_unsigned), unsigned long: (for_unsigned),             \
+             unsigned long long: (for_unsigned), default: (for_real))
+
+#ifdef __GNUC__
+#define TW_IF_CONSTANT_(n, then, otherwise) (__builtin_constant_p(n) ? (then) : (otherwise))
+#else
+/* Only a constant 0 makes a null pointer constant, and only that leaves the type `int *`. */
+#define TW_IF_CONSTANT_(n, then, otherwise)                                       \
+    _Generic(1 ? (void *)((intptr_t)(_Bool)(n) * 0) : (int *)0,                   \
+             int *: (then), default: (otherwise))
+#endif
 
 #define TW_SCALE_CONSTANT_(n, unit)                                               \
     TW_BY_TYPE_(n, TW_SCALE_REAL_((double)(n), unit),                             \
@@ -93,9 +114,10 @@ extern "C++" template <typename Number> constexpr tw_ns tw_scale_(Number n, uint
                 (int64_t)(n) > 0 ? TW_SCALE_INTEGER_((tw_ns)(n), unit) : 0)
 
 #define TW_SCALE_(n, unit)                                                        \
-    (__builtin_constant_p(n)                                                      \
-         ? TW_SCALE_CONSTANT_(n, unit)                                            \
-         : TW_BY_TYPE_(n, tw_scale_real_, tw_scale_unsigned_, tw_scale_signed_)((n), unit))
+    TW_IF_CONSTANT_(n, TW_SCALE_CONSTANT_(n, unit),                               \
+        TW_BY_TYPE_(n, tw_scale_real_((double)(n), unit),                         \
+                    tw_scale_unsigned_((uint64_t)(n), unit),                      \
+                    tw_scale_signed_((int64_t)(n), unit)))
 
 #endif
 

@@ -40,6 +40,31 @@ static void durations_clamp_at_zero_and_never(void **state)
     assert_scales(TW_SEC, double, INFINITY, TW_NEVER);
 }
 
+/* Each compiler has some of these types, and says which. */
+static void durations_take_the_compilers_own_types(void **state)
+{
+    assert_scales(TW_SEC, long double, 0.5, 500000000);
+#if defined(__FLT64_MAX__) && !defined(__clang__)
+    assert_scales(TW_SEC, _Float32, 0.5, 500000000);
+    assert_scales(TW_SEC, _Float64, 0.5, 500000000);
+    assert_scales(TW_SEC, _Float32x, -0.5, 0);
+#endif
+#ifdef __SIZEOF_FLOAT128__
+    assert_scales(TW_SEC, __float128, 0.5, 500000000);
+    assert_scales(TW_SEC, __float128, 1e30, TW_NEVER);
+#endif
+#ifdef __SIZEOF_INT128__
+    assert_scales(TW_US, __int128, INT64_C(1234567890123457), INT64_C(1234567890123457000));
+    assert_scales(TW_US, __int128, (__int128)1 << 64, TW_NEVER);
+    assert_scales(TW_US, __int128, 1 - ((__int128)1 << 64), 0);
+#endif
+}
+
+static void date_with_a_fraction_is_exact(void **state)
+{
+    assert_scales(TW_SEC, double, 2208988801.25, UINT64_C(2208988801250000000));
+}
+
 static int count_call(int *calls)
 {
     return ++*calls;
@@ -59,6 +84,41 @@ static void addition_saturates(void **state)
     assert_int_equal(tw_ns_add(TW_NEVER - 3, 2), TW_NEVER - 1);
     assert_int_equal(tw_ns_add(TW_NEVER - 3, 4), TW_NEVER);
     assert_int_equal(tw_ns_add(TW_NEVER, TW_NEVER), TW_NEVER);
+}
+
+static void subtraction_stops_at_zero_and_keeps_never(void **state)
+{
+    assert_int_equal(tw_ns_sub(7, 3), 4);
+    assert_int_equal(tw_ns_sub(3, 7), 0);
+    assert_int_equal(tw_ns_sub(3, TW_NEVER), 0);
+    assert_int_equal(tw_ns_sub(TW_NEVER - 1, 1), TW_NEVER - 2);
+    assert_int_equal(tw_ns_sub(TW_NEVER, 1), TW_NEVER);
+    assert_int_equal(tw_ns_sub(TW_NEVER, TW_NEVER), TW_NEVER);
+}
+
+static void count_within_is_never_too_high_and_misses_only_near_calls(void **state)
+{
+    uint64_t random = 2;
+    tw_ns samples[500];
+    tw_stats stats = {0};
+
+    assert_int_equal(tw_stats_count_within(&stats, TW_NEVER), 0);
+    for (size_t i = 0; i < ARRAY_LENGTH(samples); i++) {
+        samples[i] = random_next(&random) >> (24 + i % 40);
+        tw_stats_record(&stats, samples[i]);
+    }
+    for (unsigned round = 0; round < 2000; round++) {
+        const tw_ns limit = random_next(&random) >> (20 + round % 44);
+        uint64_t within = 0;
+        uint64_t well_within = 0;
+
+        for (size_t i = 0; i < ARRAY_LENGTH(samples); i++) {
+            within += samples[i] <= limit;
+            well_within += samples[i] + samples[i] / 8 <= limit;
+        }
+        assert_in_range(tw_stats_count_within(&stats, limit), well_within, within);
+    }
+    assert_int_equal(tw_stats_count_within(&stats, stats.lateness_max), ARRAY_LENGTH(samples));
 }
 
 static void quantile_is_within_13_percent_and_never_under(void **state)
@@ -113,7 +173,8 @@ static void merge_sums_counts_and_keeps_maxima(void **state)
                      .refused = 6,
                      .pending = 7,
                      .wakeups = 8,
-                     .slowest_pass = 9};
+                     .slowest_pass = 9,
+                     .unfinished_passes = 11};
     tw_stats total = {0};
 
     tw_stats_record(&part, 10);
@@ -124,6 +185,7 @@ static void merge_sums_counts_and_keeps_maxima(void **state)
     assert_int_equal(total.started + total.moved + total.fired + total.cancelled, 20);
     assert_int_equal(total.missed + total.refused + total.pending + total.wakeups, 52);
     assert_int_equal(total.slowest_pass, 9);
+    assert_int_equal(total.unfinished_passes, 22);
     assert_int_equal(total.lateness_sum, 20);
     assert_int_equal(total.lateness_max, 10);
     assert_int_equal(total.lateness_buckets[10], 2);
@@ -135,7 +197,11 @@ int main(void)
         cmocka_unit_test(durations_take_integers_and_fractions),
         cmocka_unit_test(durations_clamp_at_zero_and_never),
         cmocka_unit_test(durations_evaluate_their_argument_once),
+        cmocka_unit_test(durations_take_the_compilers_own_types),
+        cmocka_unit_test(date_with_a_fraction_is_exact),
         cmocka_unit_test(addition_saturates),
+        cmocka_unit_test(subtraction_stops_at_zero_and_keeps_never),
+        cmocka_unit_test(count_within_is_never_too_high_and_misses_only_near_calls),
         cmocka_unit_test(quantile_is_within_13_percent_and_never_under),
         cmocka_unit_test(buckets_meet_at_their_limits),
         cmocka_unit_test(quantile_picks_the_right_rank),
