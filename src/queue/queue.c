@@ -9,7 +9,11 @@
 #define MIN_TICK TW_US(1)
 #define MAX_TICK TW_SEC(3600)
 #define DEFAULT_TICK TW_MS(1)
-#define DEFAULT_BUDGET 1024
+
+/* Test builds lower this, so that a few timers are enough to need a fair share. */
+#ifndef TW__DEFAULT_BUDGET
+#define TW__DEFAULT_BUDGET 1024
+#endif
 
 static bool options_valid(const tw_queue_options *options)
 {
@@ -39,7 +43,7 @@ int tw_queue_new(tw_queue **queue, const tw_queue_options *options)
         return -ENOMEM;
 
     made->tick = options->tick != 0 ? options->tick : DEFAULT_TICK;
-    made->budget = options->budget != 0 ? options->budget : DEFAULT_BUDGET;
+    made->budget = options->budget != 0 ? options->budget : TW__DEFAULT_BUDGET;
     made->takes_fair_share = options->budget == 0 && options->clock != TW_CLOCK_MANUAL;
     made->clock = options->clock;
     made->data = options->data;

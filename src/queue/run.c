@@ -15,68 +15,94 @@
 #include "period.h"
 #include "prefetch.h"
 #include "share.h"
+#include "ticks.h"
 
-/* Moves read no clock, so a share is handed out this many steps at a time. */
-enum { STEPS_PER_REFILL = 256 };
+/* Moves read no clock, so a share is handed out this many steps at a time. Test builds lower it. */
+#ifndef TW__STEPS_PER_REFILL
+#define TW__STEPS_PER_REFILL 256
+#endif
 
 typedef struct {
     tw_queue *queue;
     tw_ns share;      /* how long the pass may go on once its budget is spent */
     tw_ns share_ends; /* when that time is up, or TW_NEVER while the budget lasts */
     uint64_t fired_at_refill;
+
+    /* The wheel's budget when the clock was last read after a callback, or 0. If the next expiry is
+     * the very next step, then no time went on moves, and that read serves the expiry too. */
+    uint64_t budget_at_read;
 } pass_state;
 
-OUT_OF_LINE static void call_and_report_if_slow(tw_queue *queue, tw_timer *timer)
+static void read_clock_after_callback(pass_state *pass)
 {
-    tw_slow_call call = {.callback = (void (*)(void))timer->callback, .data = timer->data};
-    const tw_ns began = steady_time(queue);
-
-    timer->callback(queue, timer);
-    if (queue->clock != TW_CLOCK_WALL)
-        tw_queue_now(queue);
-    call.took = steady_time(queue) - began;
-
-    /* The callback may have removed the hook. */
-    if (queue->on_slow != NULL && call.took >= queue->slow_threshold)
-        queue->on_slow(&call, queue->on_slow_context);
+    tw_queue_now(pass->queue);
+    pass->budget_at_read = tw__wheel_budget_left(pass->queue->wheel);
 }
 
-static void call_timer(tw_queue *queue, tw_timer *timer)
+static void read_clock_before_callback(const pass_state *pass)
+{
+    if (tw__wheel_budget_left(pass->queue->wheel) + 1 != pass->budget_at_read)
+        tw_queue_now(pass->queue);
+}
+
+/* Counts a timer's call and settles its state. That comes before the callback, which may free it.
+ */
+static void begin_call(tw_queue *queue, tw_timer *timer)
 {
     assert(timer->deadline <= queue->now);
     queue->due = timer->deadline;
     queue->stats.fired++;
     tw_stats_record(&queue->stats, queue->now - timer->deadline);
 
-    /* The timer's state is settled before its callback, which may free it. */
     timer->missed = 0;
     if (timer->period != 0)
         tw__timer_plan_next_period(queue, timer);
     else
         count_idle(queue, timer);
-
-    if (queue->on_slow == NULL)
-        timer->callback(queue, timer);
-    else
-        call_and_report_if_slow(queue, timer);
 }
 
-/*
- * Each expiry costs one clock read, which gives its lateness, any stall, and the end of the share.
- * The wall clock is read just after the previous callback instead of just before this one: a step
- * back has to end the pass before the wheel gives up a timer that is no longer due.
- */
+OUT_OF_LINE static void call_and_report_if_slow(pass_state *pass, tw_timer *timer)
+{
+    tw_queue *const queue = pass->queue;
+    tw_slow_call call = {.callback = (void (*)(void))timer->callback, .data = timer->data};
+    const tw_ns began = steady_time(queue);
+
+    timer->callback(queue, timer);
+    read_clock_after_callback(pass);
+    call.took = steady_time(queue) - began;
+
+    /* The callback may have removed the hook. */
+    if (queue->on_slow != NULL && call.took >= queue->slow_threshold) {
+        queue->on_slow(&call, queue->on_slow_context);
+        read_clock_after_callback(pass);
+    }
+}
+
+/* An expiry costs one clock read, which gives its lateness, any stall, and the end of the share. */
 static void fire(tw_entry *entry, void *context)
 {
-    const pass_state *const pass = context;
+    pass_state *const pass = context;
     tw_queue *const queue = pass->queue;
-    const tw_clock clock = queue->clock;
+    tw_timer *const timer = timer_of(entry);
 
-    if (clock != TW_CLOCK_WALL && clock != TW_CLOCK_MANUAL)
-        queue->now = tw__clock_read(clock);
-    call_timer(queue, timer_of(entry));
-    if (clock == TW_CLOCK_WALL)
-        tw_queue_now(queue);
+    read_clock_before_callback(pass);
+
+    /* That read has found a step back and ended the pass. The rewind will file this timer. */
+    if (queue->rewind_owed && !is_due(queue, timer)) {
+        tw_wheel_start(queue->wheel, entry, tw_wheel_now(queue->wheel));
+        return;
+    }
+
+    begin_call(queue, timer);
+    if (queue->on_slow != NULL) {
+        call_and_report_if_slow(pass, timer);
+    } else {
+        timer->callback(queue, timer);
+
+        /* A step back that is seen now leaves the next timer in its place among its equals. */
+        if (queue->clock == TW_CLOCK_WALL)
+            read_clock_after_callback(pass);
+    }
 
     if (queue->now > pass->share_ends)
         tw_queue_break(queue);
@@ -102,7 +128,8 @@ static size_t refill_from_share(void *context)
         return 0;
 
     prefetch_due_timers(queue, tw_wheel_now(queue->wheel));
-    return STEPS_PER_REFILL;
+    pass->budget_at_read = 0;
+    return TW__STEPS_PER_REFILL;
 }
 
 static void do_work(tw_queue *queue, uint64_t wake_tick, uint64_t now_tick)

@@ -9,7 +9,8 @@ endfunction()
 
 # In this variant a few entries take the paths that otherwise need thousands.
 tickwheel_variant(tickwheel-no-thresholds
-  TW__FEWEST_FOR_GAPS=0 TW__FEWEST_TO_PREFETCH=0 TW__MIN_BATCH=2)
+  TW__FEWEST_FOR_GAPS=0 TW__FEWEST_TO_PREFETCH=0 TW__MIN_BATCH=2
+  TW__DEFAULT_BUDGET=1 TW__STEPS_PER_REFILL=2)
 tickwheel_variant(tickwheel-small TW_SMALL_WHEEL)
 
 tickwheel_test(behind SOURCES behind.c LIBRARIES tickwheel)
