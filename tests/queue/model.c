@@ -1,76 +1,10 @@
 /* The queue's contract as plain arithmetic on a few timers, checked after every call. */
-#include "model.h"
+#include "plans.h"
 
-#include <tickwheel/queue.h>
+#include <time.h>
 
-/* An advance can make endless calls, so each timer ends itself after so many. */
-enum { ITEMS = 12, MAX_CALLS = 40 };
-
-typedef struct {
-    tw_timer timer;
-    bool pending;
-    bool background;
-    tw_missed policy;
-    tw_ns deadline, period, slack;
-    tw_ns earliest, latest; /* the clock must be between these for the next call to be due */
-    unsigned planned_in;    /* the pass that was the latest when that call was planned */
-    unsigned calls;
-} item;
-
-typedef struct {
-    test_script script;
-    tw_queue *queue;
-    tw_ns tick, now;
-    size_t budget;
-    unsigned span_bits;
-    item items[ITEMS];
-
-    bool alive;     /* as the watcher was last told */
-    bool advancing; /* so the clock moves by itself, and passes cannot be told apart */
-    tw_ns advance_from;
-    unsigned passes;
-    size_t calls; /* in the pass in progress */
-    bool broken;
-    tw_stats counts;
-} model;
-
-#define expect(condition) script_expect(&m->script, condition)
-
-static tw_ns round_down(const model *m, tw_ns time)
-{
-    return time - time % m->tick;
-}
-
-static tw_ns round_up(const model *m, tw_ns time)
-{
-    return time % m->tick == 0 ? time : saturating_add(round_down(m, time), m->tick);
-}
-
-static tw_ns later_of(tw_ns a, tw_ns b)
-{
-    return a > b ? a : b;
-}
-
-/* The last tick that rounding and slack allow a timer to wait for. */
-static tw_ns last_allowed(const model *m, const item *it)
-{
-    const tw_ns slack_ends = round_down(m, saturating_add(it->deadline, it->slack));
-
-    return later_of(slack_ends, round_up(m, it->deadline));
-}
-
-static void plan(model *m, item *it, tw_ns deadline, bool may_fire_at_once)
-{
-    it->deadline = deadline;
-    it->planned_in = m->passes;
-    if (deadline > m->now || deadline == TW_NEVER) {
-        it->earliest = round_up(m, deadline);
-        it->latest = last_allowed(m, it);
-    } else {
-        it->earliest = may_fire_at_once ? m->now : round_up(m, saturating_add(m->now, 1));
-        it->latest = it->earliest;
-    }
-}
+#include "../../src/queue/internal.h"
+#include "wheel/invariants.h"
 
 static void model_start(model *m, item *it, tw_ns deadline, tw_ns period)
 {
@@ -93,13 +27,15 @@ static void cancel(model *m, item *it)
 static void check_item(model *m, const item *it)
 {
     expect(tw_timer_pending(&it->timer) == it->pending);
+    expect(tw_timer_background(&it->timer) == it->background);
     expect(tw_timer_period(&it->timer) == it->period);
     expect(tw_timer_deadline(&it->timer) == (it->pending ? it->deadline : TW_NEVER));
     if (it->pending && it->deadline != TW_NEVER) {
         const tw_ns remaining = it->deadline > m->now ? it->deadline - m->now : 0;
 
         expect(tw_timer_remaining(m->queue, &it->timer) == remaining);
-        expect(tw_queue_next_wake(m->queue) <= it->latest);
+        expect(m->stepped_from != 0 || tw_queue_next_wake(m->queue) <= it->latest);
+        expect(m->running || m->advancing || m->alarm <= it->latest);
     }
 }
 
@@ -108,12 +44,12 @@ static void check_state(model *m)
     size_t pending = 0;
     bool alive = false;
 
+    expect(tw_queue_now(m->queue) == m->now);
     for (const item *it = m->items; it < m->items + ITEMS; it++) {
         check_item(m, it);
         pending += it->pending;
         alive = alive || (it->pending && !it->background);
     }
-    expect(tw_queue_now(m->queue) == m->now);
     expect(tw_queue_count(m->queue) == pending);
     expect(m->alive == alive);
 }
@@ -124,6 +60,41 @@ static void on_alive(bool alive, void *context)
 
     expect(alive != m->alive);
     m->alive = alive;
+}
+
+static void on_arm(tw_ns time, void *context)
+{
+    model *const m = context;
+
+    m->alarm = time;
+}
+
+static void on_slow(const tw_slow_call *call, void *context)
+{
+    model *const m = context;
+
+    expect(call->data == m->slow_item && call->took == m->slow_took);
+    m->slow_item = NULL;
+}
+
+static void mark_visit(const tw_timer *timer, void *context)
+{
+    const item *const it = timer->data;
+    unsigned *const visits = context;
+
+    visits[it->index]++;
+}
+
+/* These checks go through the whole wheel, which is too slow to do after every call. */
+static void check_inside(model *m)
+{
+    const char *const broken = broken_wheel_invariant(m->queue->wheel);
+    unsigned visits[ITEMS] = {0};
+
+    script_check(&m->script, broken == NULL, broken);
+    expect(tw_queue_each(m->queue, mark_visit, visits) == tw_queue_count(m->queue));
+    for (size_t i = 0; i < ITEMS; i++)
+        expect(visits[i] == m->items[i].pending);
 }
 
 static tw_ns choose_duration(model *m)
@@ -147,7 +118,9 @@ static void start_somehow(model *m, item *it)
     const tw_ns delay = choose_duration(m);
     const tw_ns period = script_choose(&m->script, 2) == 1 ? choose_duration(m) : 0;
     const tw_ns later = saturating_add(m->now, delay);
-    const tw_ns any_time = script_choose(&m->script, 4) == 1 ? delay : later;
+    const tw_ns earlier = tw_ns_sub(m->now, delay);
+    const tw_ns any_time =
+        (tw_ns[]){later, later, later, delay, earlier}[script_choose(&m->script, 5)];
 
     switch (script_choose(&m->script, 4)) {
     case 0:
@@ -194,53 +167,67 @@ static void change_something(model *m)
         it->background = script_choose(&m->script, 2) == 1;
         tw_timer_set_background(m->queue, &it->timer, it->background);
         break;
+    case 6:
+        if (script_choose(&m->script, 8) == 1)
+            check_inside(m);
+        break;
     default:
         start_somehow(m, it);
     }
     check_state(m);
 }
 
-/* The periods that a timer with no slack skips. Its own wait is excused, if under a period. */
-static uint64_t periods_to_skip(const model *m, const item *it, tw_ns planned)
+/* Returns how much time passed: a system's clock ends where its time_t does. */
+static tw_ns pass_time(model *m, tw_ns by)
 {
-    const bool excused =
-        it->period >= m->tick && planned > it->deadline && planned - it->deadline < it->period;
-    const uint64_t stalled = (m->now - (excused ? planned : it->deadline)) / it->period;
-    const tw_ns next = saturating_add(it->deadline + stalled * it->period, it->period);
-    const bool next_has_come = round_up(m, next) <= m->now && next != TW_NEVER;
+    const tw_ns end_of_time = sizeof(time_t) < sizeof(int64_t) ? TW_SEC(INT32_MAX) : INT64_MAX;
 
-    return stalled + (stalled > 0 && it->policy == TW_MISSED_SKIP && next_has_come);
+    if (m->clock.kind == TW_CLOCK_MANUAL) {
+        by = by < TW_NEVER - m->now ? by : TW_NEVER - m->now;
+        expect(tw_queue_jump(m->queue, by) == 0);
+    } else {
+        by = by < end_of_time - m->now ? by : 0;
+        m->clock.advance(by);
+    }
+    m->now += by;
+    return by;
 }
 
-/* Slack lets the queue choose when a call is planned, so its count may be anywhere in a range. */
-static void check_missed(model *m, const item *it, uint64_t missed)
+/* Steps the wall clock back, and perhaps starts a timer before the queue has seen that. */
+static void step_back(model *m)
 {
-    const uint64_t most = (m->now - it->deadline) / it->period;
+    const tw_ns to = tw_ns_sub(m->now, choose_duration(m));
 
-    if (it->policy == TW_MISSED_BURST)
-        expect(missed == 0);
-    else if (it->earliest == it->latest && it->slack == 0)
-        expect(missed == periods_to_skip(m, it, round_down(m, it->earliest)));
-    else
-        expect(missed <= most && missed + 1 >= most);
-
-    /* A call that comes on time skips nothing, unless it was planned a period late. */
-    if (m->now == it->latest && it->period >= m->tick && it->latest - it->deadline < it->period)
-        expect(missed == 0);
+    if (to == m->now)
+        return;
+    if (m->now > m->stepped_from)
+        m->stepped_from = m->now;
+    m->clock.set_wall(to);
+    m->now = to;
+    m->broken = true;
+    if (!m->running)
+        follow_step_back(m);
+    if (script_choose(&m->script, 2) == 1)
+        start_somehow(m, &m->items[script_choose(&m->script, ITEMS)]);
 }
 
-static void plan_next_period(model *m, item *it, uint64_t missed)
+/* Moves the clock in some way, unseen by the queue. Returns the time that really passed. */
+static tw_ns disturb_clock(model *m)
 {
-    const bool restarts = missed > 0 && it->policy == TW_MISSED_DELAY;
-    const tw_ns from = restarts ? m->now : it->deadline + missed * it->period;
-    const tw_ns next = saturating_add(from, it->period);
+    const unsigned choice = m->clock.kind == TW_CLOCK_WALL ? script_choose(&m->script, 4) : 0;
 
-    /* Only a burst that is still a period behind is sure not to wait for its tick. */
-    const bool far_behind = next <= m->now && (m->now - next >= it->period || it->period < m->tick);
+    if (choice >= 2) {
+        step_back(m);
+        return 0;
+    }
+    if (choice == 0)
+        return pass_time(m, choose_duration(m));
 
-    plan(m, it, next, true);
-    if (next <= m->now && !far_behind)
-        it->latest = later_of(m->now, last_allowed(m, it));
+    const tw_ns step = choose_duration(m);
+
+    m->now += step < TW_SEC(INT32_MAX) && m->now < TW_SEC(INT32_MAX) - step ? step : 0;
+    m->clock.set_wall(m->now);
+    return 0;
 }
 
 static void check_call_is_due(model *m, const item *it)
@@ -254,58 +241,48 @@ static void check_call_is_due(model *m, const item *it)
         expect(it->planned_in != m->passes && !m->broken);
 }
 
-/* The periods skipped before this call. The timer's own count stops at 32 bits. */
-static uint64_t newly_missed(model *m, const tw_timer *timer)
-{
-    tw_stats stats;
-
-    tw_queue_stats(m->queue, &stats);
-
-    const uint64_t missed = stats.missed - m->counts.missed;
-
-    /* Once the total has saturated, it no longer tells what each call skipped. */
-    if (stats.missed == UINT64_MAX)
-        m->script.left = 0;
-    expect(tw_timer_missed(timer) == (missed < UINT32_MAX ? missed : UINT32_MAX));
-    return missed;
-}
-
 static void on_timer(tw_queue *queue, tw_timer *timer)
 {
     model *const m = tw_queue_data(queue);
     item *const it = timer->data;
-    const uint64_t missed = newly_missed(m, timer);
+    tw_ns took = 0;
 
+    expect(m->slow_item == NULL);
     expect(tw_queue_now(queue) >= m->now);
     m->now = tw_queue_now(queue);
     check_call_is_due(m, it);
     m->calls++;
     m->counts.fired++;
+    m->counts.lateness_sum = saturating_add(m->counts.lateness_sum, m->now - it->deadline);
 
-    it->pending = it->period != 0;
-    if (it->pending) {
-        check_missed(m, it, missed);
-        plan_next_period(m, it, missed);
-    } else {
-        expect(missed == 0);
-    }
-    m->counts.missed = saturating_add(m->counts.missed, missed);
+    follow_call(m, it);
     check_state(m);
 
     while (script_choose(&m->script, 4) == 1)
         change_something(m);
+    while (!m->advancing && script_choose(&m->script, 8) == 1) {
+        took += disturb_clock(m);
+        if (script_choose(&m->script, 2) == 0)
+            break;
+        check_state(m);
+        change_something(m);
+    }
     if (script_choose(&m->script, 16) == 1) {
         tw_queue_break(queue);
         m->broken = true;
     }
     if (++it->calls % MAX_CALLS == 0)
         cancel(m, it);
+    if (m->has_slow_hook && took >= m->slow_threshold) {
+        m->slow_item = it;
+        m->slow_took = took;
+    }
 }
 
-static void check_nothing_is_left(model *m)
+static void check_nothing_is_left(model *m, tw_ns by)
 {
     for (const item *it = m->items; it < m->items + ITEMS; it++) {
-        const bool due = it->pending && it->latest <= m->now && it->latest != TW_NEVER;
+        const bool due = it->pending && it->latest <= by && it->latest != TW_NEVER;
 
         expect(!due || (!m->advancing && it->planned_in == m->passes));
     }
@@ -313,15 +290,22 @@ static void check_nothing_is_left(model *m)
 
 static void run(model *m)
 {
+    const tw_ns began = m->now;
+
     m->passes++;
     m->calls = 0;
     m->broken = false;
+    m->running = true;
 
     const size_t calls = tw_queue_run(m->queue);
 
-    expect(calls == m->calls && calls <= m->budget);
+    m->running = false;
+    expect(calls == m->calls && (calls <= m->budget || m->budget == 0));
+    expect(m->slow_item == NULL);
     if (m->budget == SIZE_MAX && !m->broken)
-        check_nothing_is_left(m);
+        check_nothing_is_left(m, began);
+    if (m->stepped_from != 0)
+        follow_step_back(m);
 }
 
 static void advance(model *m, tw_ns by)
@@ -333,14 +317,8 @@ static void advance(model *m, tw_ns by)
     expect(tw_queue_advance(m->queue, by) == 0);
     expect(m->now <= target);
     m->now = target;
-    check_nothing_is_left(m);
+    check_nothing_is_left(m, target);
     m->advancing = false;
-}
-
-static void jump(model *m, tw_ns by)
-{
-    expect(tw_queue_jump(m->queue, by) == 0);
-    m->now = saturating_add(m->now, by);
 }
 
 static void check_counts(model *m)
@@ -353,6 +331,7 @@ static void check_counts(model *m)
     expect(stats.fired == m->counts.fired);
     expect(stats.cancelled == m->counts.cancelled);
     expect(stats.missed == m->counts.missed);
+    expect(stats.lateness_sum == m->counts.lateness_sum);
 }
 
 static void set_up(model *m)
@@ -360,35 +339,47 @@ static void set_up(model *m)
     static const tw_ns ticks[] = {TW_US(1), 1024, 333333, TW_MS(1), TW_SEC(3600)};
 
     m->tick = ticks[script_choose(&m->script, sizeof ticks / sizeof ticks[0])];
-    m->budget = script_choose(&m->script, 2) == 1 ? 1 + script_choose(&m->script, 4) : SIZE_MAX;
+    m->budget = script_choose(&m->script, 2) == 1 ? script_choose(&m->script, 5) : SIZE_MAX;
     m->span_bits = 12 + script_choose(&m->script, 53);
 
     const tw_queue_options options = {
-        .tick = m->tick, .budget = m->budget, .clock = TW_CLOCK_MANUAL, .data = m};
+        .tick = m->tick, .budget = m->budget, .clock = m->clock.kind, .data = m};
 
     expect(tw_queue_new(&m->queue, &options) == 0);
     expect(tw_queue_watch(m->queue, on_alive, m) == 0);
-    for (item *it = m->items; it < m->items + ITEMS; it++)
-        tw_timer_init(&it->timer, on_timer, it);
+    tw__queue_set_on_arm(m->queue, on_arm, m);
+    m->now = tw_queue_now(m->queue);
+
+    m->has_slow_hook = script_choose(&m->script, 2) == 1;
+    m->slow_threshold = choose_duration(m);
+    if (m->has_slow_hook)
+        tw_queue_on_slow(m->queue, m->slow_threshold, on_slow, m);
+
+    for (size_t i = 0; i < ITEMS; i++) {
+        m->items[i].index = i;
+        tw_timer_init(&m->items[i].timer, on_timer, &m->items[i]);
+    }
 }
 
-const char *play_queue_script(const uint8_t *bytes, size_t size)
+const char *play_queue_script_on(model_clock clock, const uint8_t *bytes, size_t size)
 {
-    model the_model = {.script = {.bytes = bytes, .left = size}};
+    model the_model = {.script = {.bytes = bytes, .left = size}, .clock = clock};
     model *const m = &the_model;
 
     set_up(m);
     while (!script_over(&m->script)) {
         const unsigned choice = script_choose(&m->script, 10);
 
-        if (choice == 0)
-            jump(m, choose_duration(m));
-        else if (choice == 1)
+        if (choice == 0 && clock.kind == TW_CLOCK_MANUAL)
             advance(m, choose_duration(m));
-        else if (choice <= 3)
-            run(m);
-        else
+        else if (choice <= 1)
+            disturb_clock(m);
+        else if (choice > 3)
             change_something(m);
+
+        /* A pass may be the first to see that the clock has moved. */
+        if (choice <= 3 && (choice > 1 || script_choose(&m->script, 2) == 1))
+            run(m);
         check_state(m);
     }
     check_counts(m);

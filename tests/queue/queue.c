@@ -126,6 +126,63 @@ static void start_after_a_long_sleep_causes_no_wakeup(void **state)
     tw_queue_free(queue);
 }
 
+static void any_start_after_a_long_sleep_causes_no_wakeup(void **state)
+{
+    for (int call = 0; call < 3; call++) {
+        tw_queue *const queue = new_manual_queue();
+        const tw_ns deadline = TW_SEC(86400) + TW_MS(5);
+        probe p;
+
+        probe_init(&p, note_call);
+        tw_queue_jump(queue, TW_SEC(86400));
+        if (call == 0)
+            tw_timer_extend(queue, &p.timer, TW_MS(5));
+        else if (call == 1)
+            tw_timer_extend_at(queue, &p.timer, deadline);
+        else
+            tw_timer_start_at(queue, &p.timer, deadline, 0);
+        assert_int_equal(tw_queue_timeout_ms(queue), 5);
+        tw_queue_free(queue);
+    }
+}
+
+static void due_timer_goes_before_moves_that_can_wait(void **state)
+{
+    enum { CROWD = 1000000 };
+    tw_queue *const queue = new_manual_queue();
+    tw_timer *const crowd = calloc(CROWD, sizeof *crowd);
+    probe p;
+
+    for (size_t i = 0; i < CROWD; i++) {
+        tw_timer_init(&crowd[i], note_call, &p);
+        tw_timer_start(queue, &crowd[i], TW_SEC(1), 0);
+    }
+    tw_queue_advance(queue, TW_MS(500));
+    tw_queue_jump(queue, TW_MS(50));
+    probe_init(&p, note_call);
+    tw_timer_start(queue, &p.timer, 0, 0);
+    assert_int_equal(tw_queue_run(queue), 1);
+    tw_queue_free(queue);
+    free(crowd);
+}
+
+static void one_tick_and_the_past_go_by_order_of_start(void **state)
+{
+    const tw_ns deadlines[] = {TW_MS(9), TW_MS(2), TW_MS(10.9), TW_MS(10.1)};
+    tw_timer timers[ARRAY_LENGTH(deadlines)];
+    tw_timer *next = timers;
+    tw_queue *const queue = new_queue((tw_queue_options){.clock = TW_CLOCK_MANUAL, .data = &next});
+
+    tw_queue_jump(queue, TW_MS(10));
+    for (size_t i = 0; i < ARRAY_LENGTH(timers); i++) {
+        tw_timer_init(&timers[i], expect_turn, NULL);
+        tw_timer_start_at(queue, &timers[i], deadlines[i], 0);
+    }
+    tw_queue_advance(queue, TW_MS(1));
+    assert_ptr_equal(next, timers + ARRAY_LENGTH(timers));
+    tw_queue_free(queue);
+}
+
 static void log_alive(bool alive, void *context)
 {
     char *const log = context;
@@ -238,6 +295,9 @@ int main(void)
         cmocka_unit_test(break_ends_only_its_own_pass),
         cmocka_unit_test(timeout_rounds_up_and_clamps),
         cmocka_unit_test(start_after_a_long_sleep_causes_no_wakeup),
+        cmocka_unit_test(any_start_after_a_long_sleep_causes_no_wakeup),
+        cmocka_unit_test(due_timer_goes_before_moves_that_can_wait),
+        cmocka_unit_test(one_tick_and_the_past_go_by_order_of_start),
         cmocka_unit_test(watcher_hears_each_change_once),
         cmocka_unit_test(clear_hands_timers_back_to_be_freed),
         cmocka_unit_test(free_leaves_timers_idle_and_usable),

@@ -3,7 +3,7 @@
 
 static void queue_agrees_with_its_model(void **state)
 {
-    play_seeded_scripts(play_queue_script, 1000);
+    play_seeded_scripts(play_queue_script, 1200);
 }
 
 int main(void)

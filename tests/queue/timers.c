@@ -229,6 +229,52 @@ static void slack_costs_no_period(void **state)
     tw_queue_free(queue);
 }
 
+static void own_lateness_costs_no_period(void **state)
+{
+    static const struct {
+        tw_ns period, slack;
+    } cases[] = {{TW_MS(1), 0}, {TW_MS(1.01), 0}, {TW_MS(16), TW_MS(16)}};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
+        for (int policy = TW_MISSED_SKIP; policy <= TW_MISSED_DELAY; policy++) {
+            tw_queue *const queue = new_manual_queue();
+            const tw_ns period = cases[i].period;
+            probe p;
+
+            probe_init(&p, note_call);
+            tw_timer_set_slack(&p.timer, cases[i].slack);
+            tw_timer_set_missed_policy(&p.timer, (tw_missed)policy);
+            tw_queue_jump(queue, TW_US(20));
+            tw_timer_start(queue, &p.timer, period, period);
+            while (p.calls < 1000) {
+                const tw_ns wake = tw_queue_next_wake(queue);
+
+                /* Each call has a tick of its own, so there is always a sleep before it. */
+                assert_at_least(wake, tw_queue_now(queue));
+                tw_queue_jump(queue, wake + TW_US(50) - tw_queue_now(queue));
+                tw_queue_run(queue);
+            }
+            assert_int_equal(stats_of(queue).missed, 0);
+            assert_int_equal(tw_timer_deadline(&p.timer), TW_US(20) + 1001 * period);
+            tw_queue_free(queue);
+        }
+    }
+}
+
+static void first_deadline_far_in_the_past_is_a_stall(void **state)
+{
+    tw_queue *const queue = new_manual_queue();
+    probe p;
+
+    probe_init(&p, note_call);
+    tw_queue_jump(queue, TW_MS(1050));
+    tw_timer_start_at(queue, &p.timer, TW_MS(100), TW_MS(100));
+    assert_int_equal(tw_queue_run(queue), 1);
+    assert_int_equal(p.missed, 9);
+    assert_int_equal(tw_timer_deadline(&p.timer), TW_MS(1100));
+    tw_queue_free(queue);
+}
+
 static void postponing_a_call_keeps_the_grid(void **state)
 {
     tw_queue *const queue = new_manual_queue();
@@ -264,6 +310,8 @@ int main(void)
         cmocka_unit_test(callback_can_be_replaced_while_pending),
         cmocka_unit_test(slack_lets_timers_share_wakeups),
         cmocka_unit_test(slack_costs_no_period),
+        cmocka_unit_test(own_lateness_costs_no_period),
+        cmocka_unit_test(first_deadline_far_in_the_past_is_a_stall),
         cmocka_unit_test(postponing_a_call_keeps_the_grid),
     };
 

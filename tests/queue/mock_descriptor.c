@@ -1,0 +1,119 @@
+/* The descriptor through steps, suspends and distant times, all made by the mock. */
+#include <poll.h>
+#include <time.h>
+
+#include "probe.h"
+#include "support/mock_clock.h"
+
+#define HOUR TW_SEC(3600)
+
+static bool is_readable(tw_queue *queue)
+{
+    struct pollfd watched = {.fd = tw_queue_fd(queue), .events = POLLIN};
+
+    return poll(&watched, 1, 0) == 1;
+}
+
+/* Makes passes while the descriptor asks for them, and returns the number of callbacks. */
+static size_t serve(tw_queue *queue)
+{
+    size_t calls = 0;
+
+    for (int passes = 0; is_readable(queue); passes++) {
+        assert_at_most(passes, 10);
+        calls += tw_queue_run(queue);
+    }
+    return calls;
+}
+
+static tw_queue *new_queue_with_timer(tw_clock clock, probe *p, tw_ns delay)
+{
+    tw_queue *const queue = new_queue((tw_queue_options){.clock = clock});
+
+    probe_init(p, note_call);
+    tw_timer_start(queue, &p->timer, delay, 0);
+    assert_int_equal(serve(queue), 0);
+    return queue;
+}
+
+static void assert_fires_after(tw_queue *queue, tw_ns delay)
+{
+    mock_clock_advance(delay - 1);
+    assert_int_equal(serve(queue), 0);
+    mock_clock_advance(1);
+    assert_int_equal(serve(queue), 1);
+}
+
+static void descriptor_is_prompt_after_a_step_forward_or_a_suspend(void **state)
+{
+    for (int suspend = 0; suspend <= 1; suspend++) {
+        probe p;
+
+        mock_clock_freeze(TW_SEC(1000), MOCK_YEAR_2030);
+
+        tw_queue *const queue = new_queue_with_timer(TW_CLOCK_WALL, &p, HOUR);
+
+        if (suspend)
+            mock_clock_suspend(2 * HOUR);
+        else
+            mock_clock_set_wall(MOCK_YEAR_2030 + 2 * HOUR);
+        assert_int_equal(serve(queue), 1);
+        tw_queue_free(queue);
+    }
+}
+
+static void descriptor_is_on_time_whenever_a_step_back_comes(void **state)
+{
+    for (unsigned reads = 0; reads < 8; reads++) {
+        probe far;
+        probe near;
+
+        mock_clock_freeze(TW_SEC(1000), MOCK_YEAR_2030);
+
+        tw_queue *const queue = new_queue_with_timer(TW_CLOCK_WALL, &far, HOUR);
+
+        /* The step may come between a pass's last read and its setting of the descriptor. */
+        mock_clock_set_wall_after(reads, MOCK_YEAR_2030 - HOUR);
+        while (mock_clock_now(TW_CLOCK_WALL) == MOCK_YEAR_2030)
+            tw_queue_run(queue);
+
+        probe_init(&near, note_call);
+        tw_timer_start_at(queue, &near.timer, MOCK_YEAR_2030 - HOUR + TW_SEC(1), 0);
+        assert_fires_after(queue, TW_SEC(1));
+        assert_fires_after(queue, 2 * HOUR - TW_SEC(1));
+        tw_queue_free(queue);
+    }
+}
+
+static void only_a_32_bit_time_t_is_clamped(void **state)
+{
+    const bool is_narrow = sizeof(time_t) < sizeof(int64_t);
+    const tw_ns now = is_narrow ? MOCK_YEAR_2030 : MOCK_YEAR_2040;
+
+    for (int wall = 0; wall <= 1; wall++) {
+        probe near;
+        probe far;
+
+        mock_clock_freeze(now, now);
+
+        /* Cut to 32 bits, the seconds of this wake-up would be in the past. */
+        const tw_clock clock = wall ? TW_CLOCK_WALL : TW_CLOCK_MONOTONIC;
+        tw_queue *const queue = new_queue_with_timer(clock, &far, TW_SEC(UINT64_C(3) << 32));
+
+        probe_init(&near, note_call);
+        tw_timer_start(queue, &near.timer, TW_SEC(5), 0);
+        assert_fires_after(queue, TW_SEC(5));
+        tw_queue_free(queue);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(descriptor_is_prompt_after_a_step_forward_or_a_suspend),
+        cmocka_unit_test(descriptor_is_on_time_whenever_a_step_back_comes),
+        cmocka_unit_test(only_a_32_bit_time_t_is_clamped),
+    };
+
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
