@@ -16,6 +16,7 @@ tw_ns TW_MS(number);
 tw_ns TW_SEC(number);
 
 tw_ns tw_ns_add(tw_ns a, tw_ns b);
+tw_ns tw_ns_sub(tw_ns a, tw_ns b);
 ```
 
 Link with *-ltickwheel*.
@@ -32,6 +33,33 @@ is the nearest nanosecond, 0 for a negative number, and *TW_NEVER* for one that
 is too large.
 
 *tw_ns_add*() returns the sum, or *TW_NEVER* where that would overflow.
+
+*tw_ns_sub*() returns _a_ - _b_, or 0 if _b_ is the larger. If _a_ is *TW_NEVER*,
+so is the result. Use it for the time left until a deadline: once that has
+passed, a plain subtraction gives 584 years.
+
+# EXAMPLE
+
+This works out what is left of a request's time, before and after its deadline.
+
+```
+#include <inttypes.h>
+#include <stdio.h>
+
+#include <tickwheel/ns.h>
+
+int main(void)
+{
+    const tw_ns deadline = tw_ns_add(TW_SEC(10), TW_SEC(1.5));
+
+    for (int second = 10; second <= 12; second++) {
+        const tw_ns left = tw_ns_sub(deadline, TW_SEC(second));
+
+        printf("at %d s: %" PRIu64 " ms\\n", second, left / TW_MS(1));
+    }
+    return 0;
+}
+```
 
 # SEE ALSO
 

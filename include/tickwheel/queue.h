@@ -4,6 +4,10 @@
  * Wait until tw_queue_fd() is readable, or for tw_queue_timeout_ms(), then call tw_queue_run().
  * One thread at a time may use a queue and its timers. Failure is a negative errno, and changes
  * nothing.
+ *
+ * Timers fire by tick. Within one tick they fire in the order in which they were started, not in
+ * that of their deadlines. Deadlines that had passed by the queue's latest clock read all count as
+ * the tick of that read, so they too fire in the order of start.
  */
 #ifndef TICKWHEEL_QUEUE_H
 #define TICKWHEEL_QUEUE_H
@@ -29,6 +33,11 @@ typedef struct tw_timer tw_timer;
  */
 typedef void (*tw_timer_fn)(tw_queue *queue, tw_timer *timer);
 
+/*
+ * On the wall clock every deadline is a wall time, also one that was made from a delay. A step
+ * forward is a stall. After a step back nothing fires early or twice and new timers are on time;
+ * the call that notices it takes time in proportion to the pending timers.
+ */
 typedef enum tw_clock {
     TW_CLOCK_MONOTONIC, /* stands still while the machine is suspended */
     TW_CLOCK_BOOTTIME,  /* counts suspend; prompt after a resume only through tw_queue_fd() */
@@ -36,17 +45,27 @@ typedef enum tw_clock {
     TW_CLOCK_WALL       /* nanoseconds since the Unix epoch; it may step either way */
 } tw_clock;
 
-/* What a periodic timer does after a stall: a call so late that the following one is due too. */
+/*
+ * What a periodic timer does after a stall: a call that comes a period or more after its planned
+ * time. That time includes rounding and slack, so they skip no period of a tick or more.
+ */
 typedef enum tw_missed {
     TW_MISSED_SKIP,  /* call once, and stay on the grid */
-    TW_MISSED_BURST, /* make up every call, one per pass */
+    TW_MISSED_BURST, /* make up every call, one per pass: it catches up only on a quick loop */
     TW_MISSED_DELAY  /* call once, and count the next period from now */
 } tw_missed;
 
-/* Zero in any field means its default. */
+/*
+ * Zero in any field means its default.
+ *
+ * By default a pass makes 1024 steps, each a callback or an internal move. On a real clock it then
+ * goes on for as long as the loop had kept its work waiting. So passes are short on a quiet loop,
+ * and get up to half of a busy one. A budget is a hard cap, under which a busy loop can fall
+ * behind.
+ */
 typedef struct tw_queue_options {
     tw_ns tick;    /* deadlines round up to this: 1 us to 1 h, by default 1 ms */
-    size_t budget; /* callbacks plus moves per pass: by default 1024, SIZE_MAX for no cap */
+    size_t budget; /* the most steps in a pass; SIZE_MAX for no cap */
     tw_clock clock;
     void *data;           /* for tw_queue_data() */
     uint64_t reserved[4]; /* must be zero */
@@ -81,7 +100,10 @@ typedef void (*tw_slow_fn)(const tw_slow_call *call, void *context);
 
 /* Queues */
 
-/* Makes a queue; `options` may be NULL. Returns 0, -EINVAL for a bad option, or -ENOMEM. */
+/*
+ * Makes a queue; `options` may be NULL. Returns 0, -EINVAL for a bad option, -ENOTSUP for a clock
+ * that the system lacks, or -ENOMEM.
+ */
 TW_API int tw_queue_new(tw_queue **queue, const tw_queue_options *options);
 
 /* Frees a queue; accepts NULL. Pending timers become idle, so they must still exist. */
@@ -96,18 +118,24 @@ TW_API void tw_queue_clear(tw_queue *queue, tw_timer_fn each);
 /*
  * A descriptor that is readable when there is work, for level or edge triggering. It may be early
  * and is never late. The queue makes it on first use and owns it: do not read or close it.
- * Returns -EINVAL on the manual clock, or the error of timerfd_create().
+ * It is never 0, 1 or 2. Returns -EINVAL on the manual clock, -ENOTSUP where there is no timerfd or
+ * under TW_PORTABLE, or the error of timerfd_create().
  */
 TW_API int tw_queue_fd(tw_queue *queue);
 
 /*
  * In a forked child: gives the queue a descriptor of its own, under the same number and for the
- * same timers. Until then it shares the parent's, and must not be run or given timers. Returns 0,
- * also if there is no descriptor, or the error of timerfd_create().
+ * same timers. Until then the queue shares the parent's, and may only be freed. Add the descriptor
+ * to the child's own epoll set afterwards. Returns 0, also if there is no descriptor, or the error
+ * of timerfd_create().
  */
 TW_API int tw_queue_reopen(tw_queue *queue);
 
-/* How long poll() or epoll_wait() may sleep: rounded up, at most INT_MAX, and -1 for no limit. */
+/*
+ * How long poll() or epoll_wait() may sleep: rounded up, at most INT_MAX, and -1 for no limit.
+ * Only the descriptor wakes a loop when the wall clock steps. On a system that has none, a sleep
+ * until a wall time is cut to one second.
+ */
 TW_API int tw_queue_timeout_ms(tw_queue *queue);
 
 /* The same as a time on the queue's clock, or TW_NEVER. It is in the past while work is waiting. */
@@ -164,11 +192,14 @@ TW_API size_t tw_queue_each(tw_queue *queue, void (*each)(const tw_timer *timer,
 
 /*
  * Calls `on_slow` just after each callback that took `threshold` or longer. It may do what a
- * callback may. NULL removes it. While it is set, each callback costs one more clock read.
+ * callback may. NULL removes it. A step of the wall clock does not count as time taken.
  */
 TW_API void tw_queue_on_slow(tw_queue *queue, tw_ns threshold, tw_slow_fn on_slow, void *context);
 
-/* Timers. Every call takes constant time and cannot fail. */
+/*
+ * Timers. Every call takes constant time and cannot fail. Once there is a descriptor, a start or an
+ * extend that makes the next wake-up earlier sets it with a system call, except from a callback.
+ */
 
 /* Sets up an idle timer: one-shot, TW_MISSED_SKIP, no slack, not background. */
 TW_API void tw_timer_init(tw_timer *timer, tw_timer_fn callback, void *data);
@@ -180,7 +211,7 @@ TW_API void tw_timer_init(tw_timer *timer, tw_timer_fn callback, void *data);
  */
 TW_API void tw_timer_start(tw_queue *queue, tw_timer *timer, tw_ns delay, tw_ns period);
 
-/* The same with a time on the queue's clock. It reads no clock, for hot paths. */
+/* The same with a time on the queue's clock, which saves hot paths the clock read. */
 TW_API void tw_timer_start_at(tw_queue *queue, tw_timer *timer, tw_ns deadline, tw_ns period);
 
 /*

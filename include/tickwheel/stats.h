@@ -25,7 +25,7 @@ typedef struct tw_stats {
     uint64_t wakeups;   /* passes, whether or not anything was due */
     tw_ns slowest_pass; /* the longest pass, its callbacks included */
 
-    /* From each call's deadline to the latest clock read before it, usually its pass's. */
+    /* From each call's deadline to the moment at which its callback began. */
     tw_ns lateness_sum;
     tw_ns lateness_max;
     uint64_t lateness_buckets[TW_LATENESS_BUCKETS];
