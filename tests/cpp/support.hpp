@@ -5,8 +5,10 @@
 #include <atomic>
 #include <exception>
 
+#ifndef _WIN32
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <tickwheel/tickwheel.hpp>
 
@@ -56,6 +58,10 @@ std::error_code error_thrown_by(Function function)
 template <typename Function>
 bool terminates(Function function)
 {
+#ifdef _WIN32
+    skip(); /* there is no fork() */
+    return false;
+#else
     constexpr int terminated = 42;
     const pid_t child = fork();
     int status = 0;
@@ -67,6 +73,7 @@ bool terminates(Function function)
     }
     return waitpid(child, &status, 0) == child && WIFEXITED(status) &&
            WEXITSTATUS(status) == terminated;
+#endif
 }
 
 #endif

@@ -2,7 +2,9 @@
 #include <functional>
 #include <vector>
 
+#ifdef HAS_TIMERFD
 #include <poll.h>
+#endif
 
 #include "support.hpp"
 
@@ -136,6 +138,9 @@ static void clear_leaves_timers_idle_and_usable(void **state)
 
 static void the_default_queue_runs_on_the_real_clock(void **state)
 {
+#ifndef HAS_TIMERFD
+    skip();
+#else
     const auto began = std::chrono::steady_clock::now();
     Queue queue;
     Timer timer(queue, [] {});
@@ -149,6 +154,7 @@ static void the_default_queue_runs_on_the_real_clock(void **state)
         queue.run();
     }
     assert_true(std::chrono::steady_clock::now() - began >= 5ms);
+#endif
 }
 
 static void a_bad_option_throws(void **state)
