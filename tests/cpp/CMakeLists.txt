@@ -56,3 +56,13 @@ endif()
 
 tickwheel_test(manager SOURCES manager.cpp LIBRARIES tickwheel::uv)
 tickwheel_test(clocks SOURCES clocks.cpp LIBRARIES tickwheel::uv)
+
+if(NOT cxx_std_20 IN_LIST CMAKE_CXX_COMPILE_FEATURES)
+  return()
+endif()
+set(CMAKE_CXX_STANDARD 20)
+
+tickwheel_test(sleep_on_queue SOURCES sleep_on_queue.cpp LIBRARIES tickwheel::tickwheel)
+tickwheel_test(sleep_on_manager SOURCES sleep_on_manager.cpp LIBRARIES tickwheel::uv)
+tickwheel_test(no_exceptions SOURCES no_exceptions.cpp LIBRARIES tickwheel::uv)
+target_compile_options(test_cpp_no_exceptions PRIVATE -fno-exceptions -fno-rtti)
