@@ -5,6 +5,14 @@ pkg_check_modules(LIBEVENT QUIET IMPORTED_TARGET libevent_core)
 pkg_check_modules(GLIB QUIET IMPORTED_TARGET glib-2.0)
 pkg_check_modules(LIBURING QUIET IMPORTED_TARGET liburing)
 
+# Debian's standalone Asio is only headers, with no pkg-config file.
+find_path(ASIO_INCLUDE_DIR asio.hpp)
+if(ASIO_INCLUDE_DIR)
+  add_library(Asio INTERFACE IMPORTED)
+  target_include_directories(Asio INTERFACE ${ASIO_INCLUDE_DIR})
+  target_link_libraries(Asio INTERFACE Threads::Threads)
+endif()
+
 # tickwheel_example(<name> [SOURCE <file>] [LIBRARY <target>] [EXPECTED <name>] [ANY_ORDER]
 #                   [NEEDS_FD | NEEDS_LINUX] [NO_TEST])
 #
@@ -64,6 +72,7 @@ tickwheel_example(idle_libuv EXPECTED idle LIBRARY tickwheel::uv)
 tickwheel_example(idle_libevent NEEDS_FD EXPECTED idle LIBRARY PkgConfig::LIBEVENT)
 tickwheel_example(idle_glib NEEDS_FD EXPECTED idle LIBRARY PkgConfig::GLIB)
 tickwheel_example(idle_io_uring NEEDS_FD EXPECTED idle LIBRARY PkgConfig::LIBURING)
+tickwheel_example(idle_asio NEEDS_FD EXPECTED idle LIBRARY Asio SOURCE idle_asio.cpp)
 
 tickwheel_example(four_timers ANY_ORDER LIBRARY tickwheel::uv)
 tickwheel_example(four_timers_cpp ANY_ORDER LIBRARY tickwheel::uv
