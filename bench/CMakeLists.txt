@@ -35,6 +35,14 @@ target_include_directories(tickwheel-bench SYSTEM PRIVATE
 target_link_libraries(tickwheel-bench PRIVATE
   cli_common tickwheel-uv ${LIBEVENT_CORE_LINK_LIBRARIES} ${LIBEV_LIBRARY} ${CMAKE_DL_LIBS})
 
+find_path(ASIO_INCLUDE_DIR asio.hpp)
+if(ASIO_INCLUDE_DIR AND CMAKE_CXX_COMPILER)
+  target_sources(tickwheel-bench PRIVATE subjects/asio.cpp)
+  target_compile_features(tickwheel-bench PRIVATE cxx_std_17)
+  target_include_directories(tickwheel-bench SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
+  target_compile_definitions(tickwheel-bench PRIVATE BENCH_HAS_ASIO)
+endif()
+
 # This checks that every subject fires each timer on its tick. It looks at no figure.
 add_test(NAME bench.tiny COMMAND tickwheel-bench
   --sizes 100 --load-size 1000 --starters 2 --workers 2 --in-flight 50 --rounds 1 --shorten 100)

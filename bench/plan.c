@@ -36,6 +36,9 @@ static const bench_subject *const built_in[] = {
     &wheel_subject,    &queue_at_subject,        &queue_delay_subject, &libuv_subject,
     &libevent_subject, &libevent_common_subject, &libev_subject,       &libev_lazy_subject,
     &hashed_subject,   &floor_subject,
+#ifdef BENCH_HAS_ASIO
+    &asio_subject,
+#endif
 };
 
 enum { BUILT_IN = sizeof built_in / sizeof *built_in };

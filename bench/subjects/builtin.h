@@ -12,6 +12,7 @@ extern const bench_subject libevent_subject;
 extern const bench_subject libevent_common_subject;
 extern const bench_subject libev_subject;
 extern const bench_subject libev_lazy_subject;
+extern const bench_subject asio_subject; /* only with BENCH_HAS_ASIO */
 extern const bench_subject hashed_subject;
 extern const bench_subject floor_subject;
 
