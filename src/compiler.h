@@ -15,6 +15,13 @@
 #define OUT_OF_LINE
 #endif
 
+/* Marks a function that is worth a copy in each caller, because an argument is a constant there. */
+#ifdef __GNUC__
+#define SPECIALISED __attribute__((always_inline)) inline
+#else
+#define SPECIALISED inline
+#endif
+
 /* Asks for a cache line that will soon be written. The address need not be valid. */
 static inline void prefetch_for_write(const void *address)
 {

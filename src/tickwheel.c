@@ -13,6 +13,7 @@
 #include "wheel/drain.c"
 #include "wheel/preview.c"
 #include "wheel/slots.c"
+#include "wheel/wake.c"
 #include "wheel/wheel.c"
 
 #include "queue/alarm.c"

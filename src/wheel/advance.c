@@ -5,73 +5,75 @@
 #include "drain.h"
 #include "private.h"
 #include "slots.h"
+#include "wake.h"
 
-static void expire_lane(tw_wheel *wheel, const tw_link *list, tw_expire_fn expire, void *context)
+static void expire_lane(tw_wheel *wheel, tw_link *list, tw_expire_fn expire, void *context)
 {
     /* The head is read afresh each time, because a callback may take any entry away. */
-    while (wheel->budget > 0 && !list_empty(list)) {
-        tw_entry *const entry = entry_of(list->next);
+    while (!list_empty(list) && wheel->budget > 0) {
+        tw_entry *const entry = entry_of(list_take_first(list));
 
         count_one_fewer(wheel);
-        unfile_entry(wheel, entry);
+        entry->link.next = NULL;
         wheel->budget--;
         expire(entry, context);
     }
 }
 
-static void expire_slot(tw_wheel *wheel, tw_expire_fn expire, void *context)
+/* Expires all of a tick's lanes but lane 0. Returns false if the budget ran out first. */
+OUT_OF_LINE static bool expire_higher_lanes(tw_wheel *wheel, uint64_t tick, tw_expire_fn expire,
+                                            void *context)
 {
-    const uint64_t tick = wheel->cursor;
-    const tw_link *const lanes = lanes_at(wheel, 0, tick);
-
     for (unsigned lane = 0; lane < LEVEL_0_LANES; lane++)
-        prefetch_for_write(lanes[lane].next);
-    for (unsigned lane = 0; lane < LEVEL_0_LANES; lane++)
-        expire_lane(wheel, &lanes[lane], expire, context);
-
-    /* While moves are owed from an earlier tick, this is not the waking slot, and nothing has
-     * noticed that it is empty. */
-    if (wheel->levels[0].due == tick && occupied_lanes(lanes, 0) == 0)
-        tw__level_drop_first_slot(wheel, 0);
+        prefetch_for_write(level_0_lane(wheel, tick, lane)->next);
+    for (unsigned lane = LEVEL_0_LANES - 1; lane > 0; lane--)
+        expire_lane(wheel, level_0_lane(wheel, tick, lane), expire, context);
+    return wheel->budget > 0;
 }
 
-/* Of levels that are due on the same tick, this is the highest: it has the oldest entries. */
-static unsigned level_that_is_due_first(const tw_wheel *wheel)
+static void expire_first_slot(tw_wheel *wheel, tw_expire_fn expire, void *context)
 {
-    unsigned first = 0;
+    const uint64_t tick = wheel->levels[0].due;
+    tw_link *const lane_0 = level_0_lane(wheel, tick, 0);
 
-    for (unsigned level = 1; level < wheel->levels_in_use; level++) {
-        if (wheel->levels[level].due <= wheel->levels[first].due)
-            first = level;
-    }
-    return first;
+    move_cursor(wheel, tick);
+    if (level_0_lanes_at(wheel, tick) > 1 && !expire_higher_lanes(wheel, tick, expire, context))
+        return;
+    expire_lane(wheel, lane_0, expire, context);
+
+    /* If a callback asked for the next wake-up, the slot may have been dropped already. */
+    if (list_empty(lane_0) && wheel->levels[0].due == tick)
+        drop_first_level_0_slot(wheel);
 }
 
-/* Brings the cursor as near to `now` as it may be. Returns the level that is due first. */
-static unsigned catch_cursor_up(tw_wheel *wheel)
+/* Brings the cursor as near to `now` as it may be. */
+static void catch_cursor_up(tw_wheel *wheel)
 {
-    const unsigned level = level_that_is_due_first(wheel);
-    const uint64_t due = wheel->levels[level].due;
-
-    move_cursor(wheel, due < wheel->now ? due : wheel->now);
-    return level;
+    move_cursor(wheel, lesser_of(wheel->now, lesser_of(wheel->levels[0].due, wheel->upper_due)));
 }
 
 /*
  * What is due goes first, in order: expiries, and the moves of an upper slot that may hold an entry
  * to expire. Other moves can wait. Each level's `wake` remembers where its drain has got to, so the
  * batches that it owes are done afterwards, in the sizes in which they were planned.
+ *
+ * Returns true if no work is left.
  */
-static void do_most_urgent_work(tw_wheel *wheel, tw_expire_fn expire, void *context)
+static bool spend_budget(tw_wheel *wheel, tw_expire_fn expire, void *context)
 {
-    const unsigned level = catch_cursor_up(wheel);
+    do {
+        const uint64_t due = wheel->levels[0].due;
 
-    if (wheel->levels[level].due > wheel->now)
-        tw__level_drain_batch(wheel, wheel->waking_level);
-    else if (level > 0)
-        tw__level_drain_rest(wheel, level);
-    else
-        expire_slot(wheel, expire, context);
+        if (due <= wheel->now && due < wheel->upper_due) {
+            expire_first_slot(wheel, expire, context);
+        } else if (wheel->upper_wake <= wheel->now) {
+            catch_cursor_up(wheel);
+            tw__wheel_drain(wheel);
+        } else {
+            return true;
+        }
+    } while (wheel->budget > 0);
+    return tw__wheel_find_wake(wheel) > wheel->now;
 }
 
 /* The deferred entries are all due now, so they share a list and move as one. */
@@ -87,18 +89,15 @@ static void file_deferred(tw_wheel *wheel)
 OUT_OF_LINE static bool work_through_budget(tw_wheel *wheel, size_t budget, tw_expire_fn expire,
                                             tw__refill_fn refill, void *context)
 {
+    bool finished;
+
     wheel->advancing = true;
     wheel->budget = budget == 0 ? UINT64_MAX : budget;
-    while (wheel->wake <= wheel->now) {
-        if (wheel->budget == 0 && refill != NULL)
-            wheel->budget = refill(context);
-        if (wheel->budget == 0)
-            break;
-        do_most_urgent_work(wheel, expire, context);
-    }
+    do {
+        finished = spend_budget(wheel, expire, context);
+        wheel->budget = finished || refill == NULL ? 0 : refill(context);
+    } while (wheel->budget > 0);
     wheel->advancing = false;
-
-    const bool finished = wheel->wake > wheel->now;
 
     if (finished)
         move_cursor(wheel, wheel->now);
@@ -116,7 +115,7 @@ bool tw__wheel_advance_refilling(tw_wheel *wheel, uint64_t now, size_t budget, t
 
     if (now > wheel->now)
         move_now(wheel, now);
-    if (wheel->wake <= wheel->now)
+    if (first_marked_wake(wheel) <= wheel->now)
         return work_through_budget(wheel, budget, expire, refill, context);
 
     move_cursor(wheel, wheel->now);
@@ -135,6 +134,10 @@ void tw__wheel_set_time(tw_wheel *wheel, uint64_t now)
 
     if (now > wheel->now)
         move_now(wheel, now);
+
+    /* An empty slot that time has passed would hold the cursor back. */
+    if (first_marked_wake(wheel) <= wheel->now)
+        tw__wheel_find_wake(wheel);
     catch_cursor_up(wheel);
 }
 

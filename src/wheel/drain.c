@@ -1,6 +1,7 @@
 /* Moving an upper slot's entries down a level, in batches spread over the lap before it is due. */
 #include "drain.h"
 #include "gap.h"
+#include "upper.h"
 
 /* The fewest moves that are worth a wake-up. A slot with no more than this drains in one. */
 #ifndef TW__MIN_BATCH
@@ -9,23 +10,17 @@
 
 static const uint64_t ALL_MOVES = UINT64_MAX;
 
-static uint64_t lesser_of(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
 static uint64_t divide_rounding_up(uint64_t dividend, uint64_t divisor)
 {
     return dividend / divisor + (dividend % divisor != 0);
 }
 
 /*
- * Moves an entry off `level`. However late the drain is, the entry goes down by one level at most:
- * the level below may hold newer entries with its deadline, and it has to stay ahead of them.
+ * Files an entry that was taken off `level`. However late the drain is, the entry goes down by one
+ * level at most: that level may hold newer entries with its deadline, which it must stay ahead of.
  */
 static inline void refile(tw_wheel *wheel, unsigned level, tw_entry *entry)
 {
-    list_remove(&entry->link);
     if (level == 1)
         file_entry(wheel, entry, AT_HEAD);
     else if (level == 2 && level_reaches(1, wheel->cursor, entry->deadline))
@@ -38,23 +33,33 @@ static inline void refile(tw_wheel *wheel, unsigned level, tw_entry *entry)
  * Of entries with one deadline, those on a higher level were started earlier. Taking the newest
  * from above and putting it first below keeps them all in the order in which they were started.
  */
-static inline void refile_last(tw_wheel *wheel, unsigned level, const tw_link *list)
+static inline void refile_last(tw_wheel *wheel, unsigned level, tw_link *list)
 {
     /* This list's next entry loads while other lists take their turns. */
     prefetch_for_write(list->prev->prev);
-    refile(wheel, level, entry_of(list->prev));
+    refile(wheel, level, entry_of(list_take_last(list)));
 }
 
-/* Re-files the last entry of each lane in the mask, up to `limit`. Returns how many. */
-static uint64_t refile_across(tw_wheel *wheel, unsigned level, const tw_link *lanes, unsigned mask,
-                              uint64_t limit)
+/*
+ * Re-files up to `limit` entries from the occupied lanes, which take turns. Returns how many. It is
+ * one loop rather than one for each round, because the end of each would be mispredicted.
+ */
+static SPECIALISED uint64_t refile_across(tw_wheel *wheel, unsigned level, tw_link *lanes,
+                                          unsigned *occupied, uint64_t limit)
 {
+    unsigned left_in_round = *occupied;
     uint64_t moved = 0;
 
-    /* Each turn takes the lowest lane that is left, and clears its bit. */
-    for (; mask != 0 && moved < limit; mask &= mask - 1) {
-        refile_last(wheel, level, &lanes[lowest_set_bit(mask)]);
-        moved++;
+    for (; *occupied != 0 && moved < limit; moved++) {
+        const unsigned lane = lowest_set_bit(left_in_round);
+        const bool is_last_in_lane = lanes[lane].prev->prev == &lanes[lane];
+
+        refile_last(wheel, level, &lanes[lane]);
+        *occupied ^= (unsigned)is_last_in_lane << lane;
+
+        /* Clear the lowest bit, and begin another round if that was the last. */
+        left_in_round &= left_in_round - 1;
+        left_in_round = left_in_round != 0 ? left_in_round : *occupied;
     }
     return moved;
 }
@@ -64,7 +69,7 @@ static uint64_t refile_across(tw_wheel *wheel, unsigned level, const tw_link *la
  * Those that have since been extended out of the slot have no order to keep, so a scout can take
  * them from the other end at the same time. Returns how many were re-filed, up to `limit`.
  */
-static uint64_t refile_from_both_ends(tw_wheel *wheel, unsigned level, const tw_link *list,
+static uint64_t refile_from_both_ends(tw_wheel *wheel, unsigned level, tw_link *list,
                                       uint64_t limit)
 {
     const uint64_t last_tick = wheel->levels[level].due | (slot_width(level) - 1);
@@ -77,6 +82,7 @@ static uint64_t refile_from_both_ends(tw_wheel *wheel, unsigned level, const tw_
         scout = scout->next;
         prefetch_for_write(scout);
         if (entry->deadline > last_tick) {
+            list_remove(&entry->link);
             refile(wheel, level, entry);
             moved++;
         }
@@ -87,28 +93,32 @@ static uint64_t refile_from_both_ends(tw_wheel *wheel, unsigned level, const tw_
 }
 
 /* Re-files up to `*moves` entries of a level's first slot. Returns true if that emptied it. */
-static bool drain_first_slot(tw_wheel *wheel, unsigned level, uint64_t *moves)
+static SPECIALISED bool drain_first_slot(tw_wheel *wheel, unsigned level, uint64_t *moves)
 {
     const uint64_t due = wheel->levels[level].due;
-    const tw_link *const lanes = lanes_at(wheel, level, due);
+    tw_link *const lanes = upper_lanes(wheel, level, due);
     const uint64_t limit = lesser_of(*moves, wheel->budget);
-    unsigned mask = occupied_lanes(lanes, level);
+    unsigned occupied = occupied_lanes(lanes, level);
     uint64_t moved = 0;
 
     close_gap(wheel);
-    if (mask != 0 && (mask & (mask - 1)) == 0)
-        moved = refile_from_both_ends(wheel, level, &lanes[lowest_set_bit(mask)], limit);
-    for (; mask != 0 && moved < limit; mask = occupied_lanes(lanes, level))
-        moved += refile_across(wheel, level, lanes, mask, limit - moved);
+    if (is_crowded(wheel)) {
+        const bool has_one_lane = occupied != 0 && (occupied & (occupied - 1)) == 0;
+
+        wheel->level_0_lanes_end = level_ends(0, wheel->cursor);
+        if (has_one_lane)
+            moved = refile_from_both_ends(wheel, level, &lanes[lowest_set_bit(occupied)], limit);
+    }
+    moved += refile_across(wheel, level, lanes, &occupied, limit - moved);
 
     wheel->budget -= moved;
     *moves -= moved;
-    if (mask == 0) {
-        tw__level_drop_first_slot(wheel, level);
+    if (occupied == 0) {
+        drop_first_upper_slot(wheel, level);
         return true;
     }
 
-    uint32_t *const filed = &slots_above_0(wheel, level)->filed[slot_of(level, due)];
+    uint32_t *const filed = &plan_of(wheel, level)->filed[slot_of(level, due)];
 
     *filed = moved < *filed ? *filed - (uint32_t)moved : 1;
     return false;
@@ -117,8 +127,7 @@ static bool drain_first_slot(tw_wheel *wheel, unsigned level, uint64_t *moves)
 /* At least as many as a level's first slot holds. */
 static uint64_t entries_to_drain(tw_wheel *wheel, unsigned level)
 {
-    uint32_t *const filed =
-        &slots_above_0(wheel, level)->filed[slot_of(level, wheel->levels[level].due)];
+    uint32_t *const filed = &plan_of(wheel, level)->filed[slot_of(level, wheel->levels[level].due)];
 
     *filed = (uint32_t)lesser_of(*filed, wheel->count);
     return *filed;
@@ -147,25 +156,33 @@ static uint64_t batch_interval(uint64_t entries, uint64_t ticks_left)
     return interval > 0 ? interval : 1;
 }
 
-void tw__level_drain_batch(tw_wheel *wheel, unsigned level_index)
+/* Does a batch of a level's first slot, and plans the next. A slot that is due drains in one. */
+static SPECIALISED void drain_batch(tw_wheel *wheel, unsigned level)
 {
-    wheel_level *const level = &wheel->levels[level_index];
-    const uint64_t ticks_left = slot_closes(level_index, level->due) - level->wake;
+    drain_plan *const plan = plan_of(wheel, level);
+    const uint64_t due = wheel->levels[level].due;
+    const uint64_t ticks_left = slot_closes(level, due) - plan->wake;
 
-    if (level->moves_owed == 0)
-        level->moves_owed = batch_size(entries_to_drain(wheel, level_index), ticks_left);
+    if (due <= wheel->now)
+        plan->moves_owed = ALL_MOVES;
+    else if (plan->moves_owed == 0)
+        plan->moves_owed = batch_size(entries_to_drain(wheel, level), ticks_left);
 
-    const bool emptied = drain_first_slot(wheel, level_index, &level->moves_owed);
+    const bool emptied = drain_first_slot(wheel, level, &plan->moves_owed);
 
-    if (!emptied && level->moves_owed == 0)
-        level->wake += batch_interval(entries_to_drain(wheel, level_index), ticks_left);
-    tw__wheel_find_wake(wheel);
+    if (!emptied && plan->moves_owed == 0) {
+        plan->wake += batch_interval(entries_to_drain(wheel, level), ticks_left);
+        survey_upper_levels(wheel);
+    }
 }
 
-void tw__level_drain_rest(tw_wheel *wheel, unsigned level_index)
+void tw__wheel_drain(tw_wheel *wheel)
 {
-    uint64_t moves = ALL_MOVES;
+    const unsigned level = wheel->upper_due <= wheel->now ? wheel->due_level : wheel->waking_level;
 
-    drain_first_slot(wheel, level_index, &moves);
-    tw__wheel_find_wake(wheel);
+    /* Level 1 has nearly all the drains. In a copy of its own, its shifts are constants. */
+    if (level == 1)
+        drain_batch(wheel, 1);
+    else
+        drain_batch(wheel, level);
 }

@@ -4,10 +4,10 @@
 
 #include <tickwheel/wheel.h>
 
-/* Does the batch that is planned for the level's `wake`, and plans the next. */
-void tw__level_drain_batch(tw_wheel *wheel, unsigned level_index);
-
-/* Moves all that is left, because some of it may be due. */
-void tw__level_drain_rest(tw_wheel *wheel, unsigned level_index);
+/*
+ * Moves all of the upper slot that is due first, if that may hold an entry to expire now. If none
+ * may, it does the batch that is planned first, and plans the next.
+ */
+void tw__wheel_drain(tw_wheel *wheel);
 
 #endif

@@ -14,19 +14,10 @@
 
 #include "slots.h"
 
-/* A smaller wheel stays in the cache, and its short lists make these branches hard to predict. */
-#ifndef TW__FEWEST_FOR_GAPS
-#define TW__FEWEST_FOR_GAPS 32768
-#endif
-
-static const size_t FEWEST_FOR_GAPS = TW__FEWEST_FOR_GAPS;
-
 static inline void close_gap(tw_wheel *wheel)
 {
-    if (wheel->gap.next == NULL)
-        return;
     list_remove(&wheel->gap);
-    wheel->gap = (tw_link){NULL, NULL};
+    list_init(&wheel->gap);
 }
 
 static inline bool is_list_head(const tw_wheel *wheel, const tw_link *link)
@@ -34,13 +25,32 @@ static inline bool is_list_head(const tw_wheel *wheel, const tw_link *link)
     return (uintptr_t)link - (uintptr_t)wheel->lists < sizeof wheel->lists;
 }
 
+static inline bool is_beside_gap(const tw_wheel *wheel, const tw_entry *entry)
+{
+    return &entry->link == wheel->gap.prev || &entry->link == wheel->gap.next;
+}
+
 static inline bool may_leave_gap(const tw_wheel *wheel, const tw_entry *entry)
 {
     const bool may_be_on_level_0 = entry->deadline < wheel->level_0_ends;
 
-    if (wheel->count < FEWEST_FOR_GAPS || may_be_on_level_0)
+    if (may_be_on_level_0)
         return false;
     return !is_list_head(wheel, entry->link.prev) && !is_list_head(wheel, entry->link.next);
+}
+
+/* Closes the gap, and opens one where the entry was. */
+static inline void leave_gap(tw_wheel *wheel, tw_entry *entry)
+{
+    tw_link *const prev = entry->link.prev;
+    tw_link *const next = entry->link.next;
+
+    prefetch_for_write(prev);
+    prefetch_for_write(next);
+    list_remove(&wheel->gap);
+    wheel->gap.prev = prev;
+    entry->link.next = NULL;
+    wheel->gap.next = next;
 }
 
 /* Like unfile_entry(), for an entry anywhere in its list. */
@@ -49,18 +59,10 @@ static inline void withdraw_entry(tw_wheel *wheel, tw_entry *entry)
     if (is_beside_gap(wheel, entry))
         close_gap(wheel);
 
-    if (!may_leave_gap(wheel, entry)) {
-        unfile_entry(wheel, entry);
-        return;
-    }
-
-    const tw_link gap = entry->link;
-
-    prefetch_for_write(gap.prev);
-    prefetch_for_write(gap.next);
-    close_gap(wheel);
-    wheel->gap = gap;
-    entry->link.next = NULL;
+    if (is_crowded(wheel) && may_leave_gap(wheel, entry))
+        leave_gap(wheel, entry);
+    else
+        unfile_entry(entry);
 }
 
 #endif

@@ -51,10 +51,9 @@ static inline uint64_t slot_width(unsigned level)
     return UINT64_C(1) << slot_shift(level);
 }
 
+/* How many bits of a hash pick the lane, on a level above 0. */
 static inline unsigned lane_bits(unsigned level)
 {
-    if (level == 0)
-        return LEVEL_0_LANE_BITS;
     return level <= HASHED_LEVELS ? HASHED_LANE_BITS : 0;
 }
 
@@ -88,30 +87,37 @@ static inline unsigned slot_of(unsigned level, uint64_t deadline)
     return (unsigned)((deadline >> slot_shift(level)) % SLOTS);
 }
 
-/* Where a slot's lanes begin among the wheel's lists. */
-static inline size_t first_lane(unsigned level, size_t slot)
+/*
+ * Where a lane of level 0 is among the wheel's lists. A wheel with few entries uses only lane 0 of
+ * each slot, so those lie together, in as few cache lines as can be.
+ */
+static inline size_t level_0_list(size_t slot, size_t lane)
+{
+    return lane * SLOTS + slot;
+}
+
+/* Where the lanes of a slot above level 0 begin among the wheel's lists. */
+static inline size_t first_upper_list(unsigned level, size_t slot)
 {
     const size_t hashed_begin = (size_t)SLOTS * LEVEL_0_LANES;
     const size_t plain_begin = hashed_begin + (size_t)SLOTS * HASHED_LEVELS * HASHED_LANES;
 
-    if (level == 0)
-        return slot * LEVEL_0_LANES;
     if (level <= HASHED_LEVELS)
         return hashed_begin + ((size_t)(level - 1) * SLOTS + slot) * HASHED_LANES;
     return plain_begin + (size_t)(level - 1 - HASHED_LEVELS) * SLOTS + slot;
 }
 
 /*
- * The lanes of a slot on level 0 are one list in pieces, and expire in order. So a start appends to
- * the last lane, and a drain prepends to the lane that this gives: the last at first, and the first
- * by the end of the lap in which the drain is meant to run.
+ * The lanes of a slot on level 0 are one list in pieces, which expire from the highest down. So a
+ * start appends to lane 0, and a drain prepends to the lane that this gives: lane 0 at first, and
+ * the highest by the end of the lap in which the drain is meant to run.
  */
 static inline unsigned level_0_head_lane(uint64_t cursor, uint64_t deadline)
 {
     const unsigned part_of_lap = (cursor >> (LAP_BITS - LEVEL_0_LANE_BITS)) % LEVEL_0_LANES;
     const bool drain_is_late = deadline >> LAP_BITS == cursor >> LAP_BITS;
 
-    return drain_is_late ? 0 : LEVEL_0_LANES - 1 - part_of_lap;
+    return drain_is_late ? LEVEL_0_LANES - 1 : part_of_lap;
 }
 
 /*
@@ -133,13 +139,12 @@ static inline uint64_t slot_start(unsigned level, uint64_t tick)
 }
 
 /*
- * The tick on which the slot that holds `tick` first needs attention. On level 0 that is when it
- * expires. Above, it is one slot's width before the slot starts: from then on, the level below
- * reaches all of its deadlines.
+ * The tick on which the upper slot that holds `tick` may begin to drain. That is one slot's width
+ * before the slot starts: from then on, the level below reaches all of its deadlines.
  */
 static inline uint64_t slot_opens(unsigned level, uint64_t tick)
 {
-    return level == 0 ? tick : slot_start(level, tick) - slot_width(level);
+    return slot_start(level, tick) - slot_width(level);
 }
 
 /*

@@ -15,11 +15,12 @@ static inline bool list_empty(const tw_link *head)
     return head->next == head;
 }
 
+/* Written in this order, the link's two fields are not merged into one slower vector store. */
 static inline void list_insert(tw_link *link, tw_link *prev, tw_link *next)
 {
     link->next = next;
-    link->prev = prev;
     prev->next = link;
+    link->prev = prev;
     next->prev = link;
 }
 
@@ -41,6 +42,30 @@ static inline void list_remove(const tw_link *link)
 
     prev->next = next;
     next->prev = prev;
+}
+
+/*
+ * These two take a link off a list that is not empty. They write to the head directly, not through
+ * the link, so that whatever reads the head next need not wait to learn that it was written.
+ */
+static inline tw_link *list_take_first(tw_link *head)
+{
+    tw_link *const first = head->next;
+    tw_link *const second = first->next;
+
+    second->prev = head;
+    head->next = second;
+    return first;
+}
+
+static inline tw_link *list_take_last(tw_link *head)
+{
+    tw_link *const last = head->prev;
+    tw_link *const before = last->prev;
+
+    before->next = head;
+    head->prev = before;
+    return last;
 }
 
 /* Moves all of `from` to the end of `head`. */

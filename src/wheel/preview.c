@@ -28,18 +28,20 @@ size_t tw_wheel_preview(const tw_wheel *wheel, uint64_t now, size_t limit, tw_ex
 {
     const wheel_level *const level = &wheel->levels[0];
 
-    if (level->due > now || level->due == TW_NEVER)
+    /* Asking for the wake-up also gets rid of empty slots that come before the one to show. */
+    if (tw_wheel_next_wake(wheel) > now || level->due > now || level->due == TW_NEVER)
         return 0;
 
-    const tw_link *const lanes = &wheel->lists[first_lane(0, slot_of(0, level->due))];
     lane_span spans[LEVEL_0_LANES];
     list_end end = AT_HEAD;
     size_t shown = 0;
     size_t shown_before;
 
-    for (unsigned i = 0; i < LEVEL_0_LANES; i++)
-        spans[i] = list_empty(&lanes[i]) ? (lane_span){NULL, NULL}
-                                         : (lane_span){lanes[i].next, lanes[i].prev};
+    for (unsigned i = 0; i < LEVEL_0_LANES; i++) {
+        const tw_link *const lane = &wheel->lists[level_0_list(slot_of(0, level->due), i)];
+
+        spans[i] = list_empty(lane) ? (lane_span){NULL, NULL} : (lane_span){lane->next, lane->prev};
+    }
 
     /* Each end of each lane takes a step while the others wait for their misses. */
     do {

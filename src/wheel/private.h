@@ -5,6 +5,12 @@
 #include <tickwheel/wheel.h>
 
 /*
+ * False only if tw_wheel_next_wake() is not before `tick`, and cheaper to ask. A callback may not
+ * call this.
+ */
+bool tw__wheel_may_wake_before(const tw_wheel *wheel, uint64_t tick);
+
+/*
  * Moves time forward as an advance would, but leaves all of the work to the next one. An entry that
  * is started afterwards is filed by its distance from the new time, and so needs fewer moves.
  * A callback may not call this.

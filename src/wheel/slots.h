@@ -1,7 +1,4 @@
-/*
- * Putting entries into slots and taking them out. The wheel's `wake` is right after each call, so
- * tw_wheel_next_wake() is one read and an empty tick is one comparison.
- */
+/* Putting entries into slots and taking them out. */
 #ifndef TICKWHEEL_WHEEL_SLOTS_H
 #define TICKWHEEL_WHEEL_SLOTS_H
 
@@ -17,14 +14,8 @@
 
 typedef enum { AT_HEAD, AT_TAIL } list_end;
 
-/* Records that a level has a deadline which is before its `due`. */
-OUT_OF_LINE void tw__level_due_sooner(tw_wheel *wheel, unsigned level_index, uint64_t deadline);
-
-/* Takes the mark off a level's first slot, which is empty. Call tw__wheel_find_wake() next. */
-void tw__level_drop_first_slot(tw_wheel *wheel, unsigned level_index);
-
-/* Finds the waking slot, and drops the empty slots that come before it. */
-OUT_OF_LINE void tw__wheel_find_wake(tw_wheel *wheel);
+/* Records that a level above 0 has a deadline which is before its `due`. */
+OUT_OF_LINE void tw__upper_due_sooner(tw_wheel *wheel, unsigned level, uint64_t deadline);
 
 /* Takes the mark off every slot, without touching the lists. */
 void tw__wheel_unmark_all(tw_wheel *wheel);
@@ -38,43 +29,42 @@ static inline tw_entry *entry_of(tw_link *link)
     return (tw_entry *)link;
 }
 
-/* The lanes of the slot that holds `tick`. */
-static inline tw_link *lanes_at(tw_wheel *wheel, unsigned level, uint64_t tick)
+/* How many lanes of the slot on level 0 for `tick` may hold entries. */
+static inline unsigned level_0_lanes_at(const tw_wheel *wheel, uint64_t tick)
 {
-    return &wheel->lists[first_lane(level, slot_of(level, tick))];
+    return tick < wheel->level_0_lanes_end ? LEVEL_0_LANES : 1;
+}
+
+static inline tw_link *level_0_lane(tw_wheel *wheel, uint64_t tick, unsigned lane)
+{
+    return &wheel->lists[level_0_list(slot_of(0, tick), lane)];
+}
+
+/* The lanes of the slot above level 0 that holds `tick`. */
+static inline tw_link *upper_lanes(tw_wheel *wheel, unsigned level, uint64_t tick)
+{
+    return &wheel->lists[first_upper_list(level, slot_of(level, tick))];
 }
 
 static inline tw_link *list_for(tw_wheel *wheel, unsigned level, uint64_t deadline, list_end end)
 {
-    tw_link *const lanes = lanes_at(wheel, level, deadline);
-
     if (level > 0)
-        return &lanes[upper_lane(level, deadline)];
-    return &lanes[end == AT_HEAD ? level_0_head_lane(wheel->cursor, deadline) : LEVEL_0_LANES - 1];
+        return &upper_lanes(wheel, level, deadline)[upper_lane(level, deadline)];
+    if (end == AT_TAIL || level_0_lanes_at(wheel, deadline) == 1)
+        return level_0_lane(wheel, deadline, 0);
+    return level_0_lane(wheel, deadline, level_0_head_lane(wheel->cursor, deadline));
 }
 
-static inline unsigned occupied_among(const tw_link *lanes, unsigned count)
-{
-    unsigned mask = 0;
-
-    for (unsigned lane = 0; lane < count; lane++)
-        mask |= (unsigned)!list_empty(&lanes[lane]) << lane;
-    return mask;
-}
-
-/* A bit for each of a slot's lanes that is not empty. Constant counts let the loop unroll. */
+/* A bit for each lane of an upper slot that is not empty. */
 static inline unsigned occupied_lanes(const tw_link *lanes, unsigned level)
 {
-    if (level == 0)
-        return occupied_among(lanes, LEVEL_0_LANES);
-    if (level <= HASHED_LEVELS)
-        return occupied_among(lanes, HASHED_LANES);
-    return occupied_among(lanes, 1);
-}
+    unsigned occupied = 0;
 
-static inline uint64_t mark_bit(unsigned slot)
-{
-    return UINT64_C(1) << (slot % WORD_BITS);
+    if (level > HASHED_LEVELS)
+        return !list_empty(lanes);
+    for (unsigned lane = HASHED_LANES; lane-- > 0;)
+        occupied = 2 * occupied + !list_empty(&lanes[lane]);
+    return occupied;
 }
 
 /* Records that an entry was added to list_for() this deadline. */
@@ -82,16 +72,22 @@ static inline void note_filed(tw_wheel *wheel, unsigned level, uint64_t deadline
 {
     const unsigned slot = slot_of(level, deadline);
 
-    wheel->levels[level].marks[slot / WORD_BITS] |= mark_bit(slot);
-    if (level > 0) {
-        upper_slots *const slots = slots_above_0(wheel, level);
-        const uint64_t earliest = slots->earliest[slot];
-
-        slots->earliest[slot] = deadline < earliest ? deadline : earliest;
-        slots->filed[slot] += slots->filed[slot] < UINT32_MAX;
+    if (level == 0) {
+        mark_slot(&wheel->levels[0].marks, slot);
+        wheel->levels[0].due = lesser_of(wheel->levels[0].due, deadline);
+        return;
     }
+
+    drain_plan *const plan = plan_of(wheel, level);
+
+    /* Most deadlines are not their slot's earliest, and then the slot has its mark already. */
+    plan->filed[slot]++;
+    if (deadline >= plan->earliest[slot])
+        return;
+    plan->earliest[slot] = deadline;
+    mark_slot(&wheel->levels[level].marks, slot);
     if (deadline < wheel->levels[level].due)
-        tw__level_due_sooner(wheel, level, deadline);
+        tw__upper_due_sooner(wheel, level, deadline);
 }
 
 static inline void file_on_level(tw_wheel *wheel, unsigned level, tw_entry *entry, list_end end)
@@ -122,33 +118,38 @@ static inline void file_entry(tw_wheel *wheel, tw_entry *entry, list_end end)
         tw__wheel_file_from(wheel, 2, entry, end);
 }
 
-static inline bool is_beside_gap(const tw_wheel *wheel, const tw_entry *entry)
-{
-    return &entry->link == wheel->gap.prev || &entry->link == wheel->gap.next;
-}
-
-/* Where a slot has fewer than HASHED_LANES, this takes in a few of its neighbours' lanes too. */
-static inline bool may_be_waking_lane(const tw_wheel *wheel, const tw_link *link)
-{
-    return (uintptr_t)link - (uintptr_t)wheel->waking_lanes < HASHED_LANES * sizeof *link;
-}
-
 /*
  * Takes a pending entry off its list, which makes it idle. The wheel's count is for the caller.
  *
- * In a small wheel most lists hold one entry or two, so whether this empties its list cannot be
- * predicted. But it matters only in the waking slot, and an entry is seldom there.
+ * In a small wheel most lists hold one entry or two, so whether this empties a slot cannot be
+ * predicted. Nothing asks here: the slot keeps its mark.
  */
-static inline void unfile_entry(tw_wheel *wheel, tw_entry *entry)
+static inline void unfile_entry(tw_entry *entry)
 {
-    assert(!is_beside_gap(wheel, entry));
-
-    const tw_link *const next = entry->link.next;
-
     list_remove(&entry->link);
     entry->link.next = NULL;
-    if (may_be_waking_lane(wheel, next))
-        tw__wheel_find_wake(wheel);
+}
+
+static inline bool level_0_slot_is_empty(tw_wheel *wheel, uint64_t tick)
+{
+    for (unsigned lane = 0; lane < level_0_lanes_at(wheel, tick); lane++) {
+        if (!list_empty(level_0_lane(wheel, tick, lane)))
+            return false;
+    }
+    return true;
+}
+
+/* Takes the mark off the first slot of level 0. The slot must be empty. */
+static inline void drop_first_level_0_slot(tw_wheel *wheel)
+{
+    wheel_level *const level = &wheel->levels[0];
+    const unsigned slot = slot_of(0, level->due);
+
+    unmark_slot(&level->marks, slot);
+
+    const unsigned next = next_marked_slot(&level->marks, slot);
+
+    level->due = next == SLOTS ? TW_NEVER : level->due + (next - slot) % SLOTS;
 }
 
 static inline void count_one_fewer(tw_wheel *wheel)

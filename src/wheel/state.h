@@ -3,34 +3,42 @@
 #define TICKWHEEL_WHEEL_STATE_H
 
 #include "layout.h"
-
-enum { WORD_BITS = 64, MARK_WORDS = (SLOTS + WORD_BITS - 1) / WORD_BITS };
+#include "marks.h"
 
 /*
- * A slot is marked when an entry is filed in it. A cancel does not know its entry's slot, so the
- * mark outlasts the slot's entries, until the slot is the next that the wheel would wake for.
+ * From this many entries on, a wheel no longer fits in the cache, and works to overlap its misses.
+ * In a smaller one that work is wasted, and its branches are hard to predict. Tests set it lower.
+ */
+#ifndef TW__FEWEST_IN_CROWD
+#define TW__FEWEST_IN_CROWD 32768
+#endif
+
+/*
+ * A slot is marked when an entry is filed in it. A cancel only unlinks its entry, so a mark may
+ * outlast the slot's entries: until time reaches the slot, or the wheel would wake for it next.
  */
 typedef struct {
-    /* A tick of the level's first marked slot, which no deadline on the level is before, and the
-     * tick on which that slot next needs attention. Both are TW_NEVER if no slot is marked. */
+    /* A tick of the level's first marked slot, which no deadline on the level is before.
+     * TW_NEVER if no slot is marked. */
     uint64_t due;
+    slot_marks marks;
+} wheel_level;
+
+/* What a level above 0 needs to pace its drains. Cancels and lazy extends leave it as it is. */
+typedef struct {
+    /* The tick on which the first marked slot is to drain its next batch, or TW_NEVER. */
     uint64_t wake;
 
     /* What is left of the batch that the first slot is draining, if the budget cut it short. */
     uint64_t moves_owed;
 
-    uint64_t marks[MARK_WORDS];
-} wheel_level;
-
-/* What is known of the slots of a level above 0. Cancels and lazy extends leave it as it is. */
-typedef struct {
     /* No deadline in the slot is before this tick of it. TW_NEVER if the slot is not marked. */
     uint64_t earliest[SLOTS];
 
-    /* A bound on the slot's entries, by which its drain is paced. It may be too low once it has
-     * stopped at UINT32_MAX, and in a slot that is due, which is no longer paced. */
+    /* A bound on the slot's entries, which sizes its batches. One that is too low, because it has
+     * wrapped or because the slot is already due, only makes the last batch larger. */
     uint32_t filed[SLOTS];
-} upper_slots;
+} drain_plan;
 
 struct tw_wheel {
     uint64_t now;
@@ -44,16 +52,21 @@ struct tw_wheel {
     uint64_t level_0_ends;
     uint64_t level_1_ends;
 
-    /* The earliest `wake` of any level, that level, and the lanes of its first slot. That slot, the
-     * waking slot, is never empty, so the wheel never wakes for nothing. */
-    uint64_t wake;
-    unsigned waking_level;
-    const tw_link *waking_lanes;
+    /* Slots of level 0 from this tick on have entries only in lane 0. */
+    uint64_t level_0_lanes_end;
 
-    unsigned levels_in_use; /* the levels from this one up have no marked slot */
+    /* Of the levels above 0: the earliest `due` and the earliest `wake`, and which level has each.
+     * Of levels that are due together it is the highest, which has the oldest entries. */
+    uint64_t upper_due;
+    uint64_t upper_wake;
+    unsigned due_level;
+    unsigned waking_level;
+
+    unsigned top_level; /* at least 1; no level above it has a marked slot */
     size_t count;
 
-    /* Two entries that are yet to be linked to each other, or NULLs. See gap.h. */
+    /* Two entries that are yet to be linked to each other; see gap.h. With no gap it points at
+     * itself, so that closing it is harmless and needs no test. */
     tw_link gap;
 
     bool clearing;
@@ -61,13 +74,25 @@ struct tw_wheel {
     uint64_t budget; /* what is left to the advance in progress */
 
     wheel_level levels[LEVELS];
-    upper_slots upper[LEVELS - 1];
+    drain_plan plans[LEVELS - 1];
     tw_link lists[LISTS];
 };
 
-static inline upper_slots *slots_above_0(tw_wheel *wheel, unsigned level)
+static inline drain_plan *plan_of(tw_wheel *wheel, unsigned level)
 {
-    return &wheel->upper[level - 1];
+    return &wheel->plans[level - 1];
+}
+
+static inline bool is_crowded(const tw_wheel *wheel)
+{
+    const size_t fewest = TW__FEWEST_IN_CROWD;
+
+    return wheel->count >= fewest;
+}
+
+static inline uint64_t lesser_of(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
 }
 
 static inline void move_cursor(tw_wheel *wheel, uint64_t tick)

@@ -28,7 +28,7 @@ tw_wheel *tw_wheel_init(void *memory, size_t size, uint64_t now)
     move_now(wheel, now);
     move_cursor(wheel, wheel->now);
     wheel->count = 0;
-    wheel->gap = (tw_link){NULL, NULL};
+    list_init(&wheel->gap);
     wheel->clearing = false;
     wheel->advancing = false;
     tw__wheel_unmark_all(wheel);
@@ -128,13 +128,6 @@ bool tw_wheel_cancel(tw_wheel *wheel, tw_entry *entry)
     count_one_fewer(wheel);
     withdraw_entry(wheel, entry);
     return true;
-}
-
-uint64_t tw_wheel_next_wake(const tw_wheel *wheel)
-{
-    if (wheel->advancing && wheel->wake > wheel->now && !list_empty(&wheel->lists[DEFERRED_LIST]))
-        return wheel->now;
-    return wheel->wake;
 }
 
 uint64_t tw_wheel_now(const tw_wheel *wheel)

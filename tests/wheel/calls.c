@@ -244,6 +244,48 @@ static void preview_shows_each_due_entry_once_within_its_limit(void **state)
     tw_wheel_free(log.wheel);
 }
 
+static void cancelled_entries_hide_nothing_from_a_preview(void **state)
+{
+    expiry_log log = {.wheel = tw_wheel_new(0)};
+    tw_entry entries[2] = {0};
+
+    tw_wheel_start(log.wheel, &entries[0], 4);
+    tw_wheel_start(log.wheel, &entries[1], 5);
+    tw_wheel_cancel(log.wheel, &entries[0]);
+    assert_int_equal(tw_wheel_preview(log.wheel, 5, 8, record_pending, &log), 1);
+    tw_wheel_free(log.wheel);
+}
+
+static void expect_wake_at_9(tw_entry *entry, void *context)
+{
+    expiry_log *const log = context;
+
+    record(entry, log);
+    assert_int_equal(tw_wheel_next_wake(log->wheel), 9);
+}
+
+static void wheel_never_wakes_for_an_empty_slot(void **state)
+{
+    const uint64_t deadlines[] = {3, 5, 7, 9, 1000, 100000};
+    expiry_log log = {.wheel = tw_wheel_new(0)};
+    tw_entry entries[6] = {0};
+
+    for (size_t i = 0; i < 6; i++)
+        tw_wheel_start(log.wheel, &entries[i], deadlines[i]);
+    tw_wheel_cancel(log.wheel, &entries[0]);
+    tw_wheel_cancel(log.wheel, &entries[2]);
+    tw_wheel_cancel(log.wheel, &entries[4]);
+    assert_int_equal(tw_wheel_next_wake(log.wheel), 5);
+
+    tw_wheel_advance(log.wheel, 5, 0, expect_wake_at_9, &log);
+    assert_int_equal(log.count, 1);
+    tw_wheel_cancel(log.wheel, &entries[3]);
+    assert_in_range(tw_wheel_next_wake(log.wheel), 100000 - 512, 100000);
+    tw_wheel_cancel(log.wheel, &entries[5]);
+    assert_int_equal(tw_wheel_next_wake(log.wheel), TW_NEVER);
+    tw_wheel_free(log.wheel);
+}
+
 static void count_visit(tw_entry *entry, void *context)
 {
     expiry_log *const log = context;
@@ -355,6 +397,8 @@ int main(void)
         cmocka_unit_test(entry_started_by_a_callback_waits_for_the_next_advance),
         cmocka_unit_test(budget_counts_moves_as_well_as_expiries),
         cmocka_unit_test(preview_shows_each_due_entry_once_within_its_limit),
+        cmocka_unit_test(cancelled_entries_hide_nothing_from_a_preview),
+        cmocka_unit_test(wheel_never_wakes_for_an_empty_slot),
         cmocka_unit_test(each_shows_every_pending_entry_once),
         cmocka_unit_test(time_never_goes_back_or_reaches_never),
         cmocka_unit_test(callback_may_free_its_entry),

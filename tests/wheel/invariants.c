@@ -80,78 +80,86 @@ static contents walk_lists(inspection *check, size_t first, size_t count)
 }
 
 /* Returns the tick before which the slot holds nothing. */
-static uint64_t check_level_0_slot(inspection *check, unsigned slot, const contents *found)
+static uint64_t check_level_0_slot(inspection *check, unsigned slot)
 {
-    const uint64_t cursor = check->wheel->cursor;
-    const uint64_t tick = cursor + (slot - cursor) % SLOTS;
+    const tw_wheel *const wheel = check->wheel;
+    const uint64_t tick = wheel->cursor + (slot - wheel->cursor) % SLOTS;
 
-    require(found->entries == 0 || (found->earliest == tick && found->latest == tick));
-    require(!found->has_gap);
+    for (unsigned lane = 0; lane < LEVEL_0_LANES; lane++) {
+        const contents found = walk_lists(check, level_0_list(slot, lane), 1);
+
+        if (found.entries == 0)
+            continue;
+        require(found.earliest == tick && found.latest == tick);
+        require(lane == 0 || tick < wheel->level_0_lanes_end);
+        require(!found.has_gap);
+    }
     return tick;
 }
 
 /* Returns the tick before which the slot holds nothing. */
-static uint64_t check_upper_slot(inspection *check, unsigned level, unsigned slot,
-                                 const contents *found)
+static uint64_t check_upper_slot(inspection *check, unsigned level, unsigned slot)
 {
-    const tw_wheel *const wheel = check->wheel;
-    const uint64_t earliest = wheel->upper[level - 1].earliest[slot];
-    const uint32_t filed = wheel->upper[level - 1].filed[slot];
+    const drain_plan *const plan = &check->wheel->plans[level - 1];
+    const uint64_t earliest = plan->earliest[slot];
+    const contents found =
+        walk_lists(check, first_upper_list(level, slot), (size_t)1 << lane_bits(level));
 
     require(earliest != TW_NEVER && slot_of(level, earliest) == slot);
-    require(earliest <= found->earliest && found->latest != TW_NEVER);
-    require(filed >= found->entries || earliest <= wheel->now);
+    require(earliest <= found.earliest && found.latest != TW_NEVER);
+    require(plan->filed[slot] >= found.entries || earliest <= check->wheel->now);
     return earliest;
 }
 
-static void check_level(inspection *check, unsigned index)
+static void check_marked_slots(inspection *check, unsigned level)
 {
     const tw_wheel *const wheel = check->wheel;
-    const wheel_level *const level = &wheel->levels[index];
+    const uint64_t *const marks = wheel->levels[level].marks.words;
     uint64_t due = TW_NEVER;
 
     for (unsigned slot = 0; slot < SLOTS; slot++) {
-        const uint64_t marks_left_in_word = level->marks[slot / WORD_BITS] >> slot % WORD_BITS;
+        const uint64_t marks_left_in_word = marks[slot / WORD_BITS] >> slot % WORD_BITS;
 
         if (marks_left_in_word == 0)
             slot |= WORD_BITS - 1;
         if (marks_left_in_word % 2 == 0)
             continue;
 
-        const size_t first = first_lane(index, slot);
-        const contents found = walk_lists(check, first, (size_t)1 << lane_bits(index));
-        const uint64_t tick = index == 0 ? check_level_0_slot(check, slot, &found)
-                                         : check_upper_slot(check, index, slot, &found);
+        const uint64_t tick =
+            level == 0 ? check_level_0_slot(check, slot) : check_upper_slot(check, level, slot);
 
         require(tick >= wheel->cursor);
-        require(index == LEVELS - 1 || level_reaches(index, wheel->cursor, tick));
-        require(&wheel->lists[first] != wheel->waking_lanes || found.entries > 0);
-        if (tick < due)
-            due = tick;
+        require(level == LEVELS - 1 || level_reaches(level, wheel->cursor, tick));
+        due = lesser_of(due, tick);
     }
+    require(wheel->levels[level].due == due);
+}
 
-    require(level->due == due);
-    require(level->wake >= wheel->wake);
+static void check_drain_plan(inspection *check, unsigned level)
+{
+    const tw_wheel *const wheel = check->wheel;
+    const drain_plan *const plan = &wheel->plans[level - 1];
+    const uint64_t due = wheel->levels[level].due;
+
     if (due == TW_NEVER) {
-        require(level->wake == TW_NEVER && level->moves_owed == 0);
+        require(plan->wake == TW_NEVER && plan->moves_owed == 0);
         return;
     }
-    require(index < wheel->levels_in_use);
-    require(level->wake >= slot_opens(index, due));
-    require(index == 0 ? level->wake == due : level->wake < slot_closes(index, due));
+    require(level <= wheel->top_level);
+    require(plan->wake >= slot_opens(level, due) && plan->wake < slot_closes(level, due));
+    require(plan->wake >= wheel->upper_wake);
+    require(due > wheel->upper_due || (due == wheel->upper_due && level <= wheel->due_level));
 }
 
 static void check_times(inspection *check)
 {
     const tw_wheel *const wheel = check->wheel;
-    const wheel_level *const waking = &wheel->levels[wheel->waking_level];
-    const size_t lanes = first_lane(wheel->waking_level, slot_of(wheel->waking_level, waking->due));
 
     require(wheel->cursor <= wheel->now && wheel->now != TW_NEVER);
     require(wheel->level_0_ends == level_ends(0, wheel->now));
     require(wheel->level_1_ends == level_ends(1, wheel->cursor));
-    require(wheel->wake == waking->wake);
-    require(wheel->waking_lanes == (wheel->wake == TW_NEVER ? NULL : &wheel->lists[lanes]));
+    require(wheel->upper_due == wheel->levels[wheel->due_level].due);
+    require(wheel->upper_wake == wheel->plans[wheel->waking_level - 1].wake);
 }
 
 static void check_other_lists(inspection *check)
@@ -173,9 +181,11 @@ const char *broken_wheel_invariant(const tw_wheel *wheel)
 
     check_times(check);
     for (unsigned level = 0; level < LEVELS; level++)
-        check_level(check, level);
+        check_marked_slots(check, level);
+    for (unsigned level = 1; level < LEVELS; level++)
+        check_drain_plan(check, level);
     check_other_lists(check);
     require(check->entries == wheel->count);
-    require(check->seen_gap == (wheel->gap.next != NULL));
+    require(check->seen_gap == (wheel->gap.next != &wheel->gap));
     return check->broken;
 }

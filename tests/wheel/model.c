@@ -23,7 +23,8 @@ typedef struct {
     test_script script;
     tw_wheel *wheel;
     uint64_t now;
-    unsigned span_bits; /* the largest magnitude of this script's times */
+    unsigned span_bits;    /* the largest magnitude of this script's times */
+    bool asks_for_wakeups; /* after every call */
 
     item items[ITEMS];
     item *sorted[ITEMS]; /* by deadline, then by start */
@@ -81,17 +82,26 @@ static void model_start(model *m, item *it, uint64_t deadline, bool extended)
     m->sorted[position] = it;
 }
 
-static void check_state(model *m)
+static void check_next_wake(model *m)
 {
     const uint64_t earliest = m->count > 0 ? m->sorted[0]->deadline : TW_NEVER;
     const uint64_t wake = tw_wheel_next_wake(m->wheel);
+
+    expect(wake <= earliest);
+    expect((wake == TW_NEVER) == (earliest == TW_NEVER));
+}
+
+static void check_state(model *m)
+{
+    /* Asking for the wake-up tidies the wheel, so the untidy states need scripts that never ask. */
+    if (m->asks_for_wakeups)
+        check_next_wake(m);
+
     const char *const broken = broken_wheel_invariant(m->wheel);
 
     script_check(&m->script, broken == NULL, broken);
     expect(tw_wheel_now(m->wheel) == m->now);
     expect(tw_wheel_count(m->wheel) == m->count);
-    expect(wake <= earliest);
-    expect((wake == TW_NEVER) == (earliest == TW_NEVER));
 }
 
 static item *choose_item(model *m)
@@ -220,6 +230,8 @@ static void change_something(model *m)
         walk_all(m);
     else if (choice < 56)
         preview(m);
+    else if (choice < 60)
+        check_next_wake(m);
     else if (choice < 254)
         start(m, it, choose_deadline(m), choice >= 170);
     else if (choice == 254)
@@ -308,12 +320,11 @@ static void advance_somewhere(model *m)
 {
     const bool limited = script_choose(&m->script, 2) == 1;
     const size_t budget = limited ? (size_t)script_magnitude(&m->script, 9) + 1 : 0;
-    const uint64_t wake = tw_wheel_next_wake(m->wheel);
 
     if (script_choose(&m->script, 4) == 0)
         advance(m, saturating_add(m->now, script_magnitude(&m->script, m->span_bits)), budget);
-    else if (wake != TW_NEVER)
-        advance(m, wake - script_choose(&m->script, 2), budget);
+    else if (tw_wheel_next_wake(m->wheel) != TW_NEVER)
+        advance(m, tw_wheel_next_wake(m->wheel) - script_choose(&m->script, 2), budget);
 }
 
 static size_t refill(void *context)
@@ -386,6 +397,7 @@ const char *play_wheel_script(const uint8_t *bytes, size_t size)
 
     *m = (model){.script = {.bytes = bytes, .left = size}};
     m->span_bits = 1 + script_choose(&m->script, 64);
+    m->asks_for_wakeups = script_choose(&m->script, 2) == 1;
     m->now = script_magnitude(&m->script, 64);
     if (script_choose(&m->script, 8) == 1)
         m->now = ~m->now;
