@@ -31,11 +31,8 @@ endif()
 set(LIBUV_FOUND TRUE)
 
 # Some 32-bit processors have no 64-bit atomic instructions, so the compiler calls libatomic.
-check_c_source_compiles([[
-  #include <stdatomic.h>
-  _Atomic unsigned long long count;
-  int main(void) { return (int)atomic_fetch_add(&count, 1); }
-]] TICKWHEEL_INLINE_ATOMICS)
+file(READ ${CMAKE_CURRENT_LIST_DIR}/atomics.c atomics_source)
+check_c_source_compiles("${atomics_source}" TICKWHEEL_INLINE_ATOMICS)
 set(TICKWHEEL_LIBATOMIC "")
 if(NOT TICKWHEEL_INLINE_ATOMICS)
   set(TICKWHEEL_LIBATOMIC -latomic)

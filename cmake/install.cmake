@@ -57,12 +57,16 @@ if(LIBUV_FOUND)
   if(NOT WIN32)
     set(pthread -pthread)
   endif()
+  set(static_libs ${TICKWHEEL_LIBATOMIC})
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+    string(APPEND static_libs " -Wl,-z,nodelete")
+  endif()
   tickwheel_install_library(tickwheel-uv)
   tickwheel_install_pc(tickwheel-uv
     DESCRIPTION "Timers in a libuv loop, or on worker threads"
     REQUIRES "tickwheel = ${PROJECT_VERSION}, libuv >= 1.44"
     LIBS "-ltickwheel-uv ${pthread}"
-    STATIC_LIBS "${TICKWHEEL_LIBATOMIC}")
+    STATIC_LIBS "${static_libs}")
   set_property(TARGET tickwheel-uv APPEND PROPERTY INSTALL_RPATH ${origin})
 endif()
 

@@ -1,11 +1,15 @@
 # Finds the libuv that the user means. This file is installed too, for find_package(tickwheel).
 
-# Sets `result` to libuv's target if this build has one: the shared one first if `shared` is true.
-# libuv's installed package had no namespace before 1.45.
+# Sets `result` to libuv's target, if this build has one. Of two, it takes the shared one, unless
+# tickwheel is static and the project compiles libuv itself. libuv's installed package had no
+# namespace before 1.45.
 function(tickwheel_libuv_target result shared)
-  set(names uv_a libuv::uv_a uv libuv::uv)
-  if(shared)
-    set(names uv libuv::uv uv_a libuv::uv_a)
+  set(names uv libuv::uv uv_a libuv::uv_a)
+  if(NOT shared AND TARGET uv_a)
+    get_target_property(installed uv_a IMPORTED)
+    if(NOT installed)
+      set(names uv_a)
+    endif()
   endif()
   foreach(name IN LISTS names)
     if(TARGET ${name})
@@ -22,18 +26,20 @@ function(tickwheel_find_libuv shared)
     return()
   endif()
 
-  set(libuv "${TICKWHEEL_LIBUV_TARGET}")
-  if(libuv AND NOT TARGET ${libuv})
-    message(FATAL_ERROR "TICKWHEEL_LIBUV_TARGET is \"${libuv}\", but there is no such target yet. "
-                        "Add libuv before tickwheel.")
-  endif()
-  if(NOT libuv)
-    tickwheel_libuv_target(libuv "${shared}")
-  endif()
-  if(NOT libuv)
+  set(libuv "")
+  tickwheel_libuv_target(libuv "${shared}")
+  if(NOT libuv AND NOT TARGET "${TICKWHEEL_LIBUV_TARGET}")
     find_package(libuv CONFIG QUIET)
     tickwheel_libuv_target(libuv "${shared}")
   endif()
+
+  if(TARGET "${TICKWHEEL_LIBUV_TARGET}")
+    set(libuv ${TICKWHEEL_LIBUV_TARGET})
+  elseif(TICKWHEEL_LIBUV_TARGET)
+    message(FATAL_ERROR "TICKWHEEL_LIBUV_TARGET is \"${TICKWHEEL_LIBUV_TARGET}\", but there is "
+                        "no such target yet. Add libuv before tickwheel.")
+  endif()
+
   if(NOT libuv)
     find_package(PkgConfig QUIET)
     if(PKG_CONFIG_FOUND)

@@ -3,7 +3,9 @@
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_GENERATOR DEB)
 set(CPACK_STRIP_FILES ON)
-set(CPACK_PACKAGE_CONTACT "The tickwheel developers")
+# Debian demands an address, and the project has none. Whoever hands a package out should give one.
+set(CPACK_PACKAGE_CONTACT "The tickwheel developers <nobody@tickwheel.invalid>"
+    CACHE STRING "The maintainer of the Debian package")
 string(CONCAT CPACK_PACKAGE_DESCRIPTION
   "A timing wheel, a timer queue for any event loop, a libuv adapter and a\n"
   "threaded timer manager, with their headers and the tickwheel program.")
@@ -11,8 +13,14 @@ string(CONCAT CPACK_PACKAGE_DESCRIPTION
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libs)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
-set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
+set(CPACK_PRE_BUILD_SCRIPTS ${CMAKE_CURRENT_LIST_DIR}/debian.cmake)
+if(BUILD_SHARED_LIBS)
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS ON)
+  set(CPACK_DEBIAN_PACKAGE_GENERATE_SHLIBS_POLICY ">=")
+  file(CONFIGURE OUTPUT triggers CONTENT "activate-noawait ldconfig\n")
+  set(CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA ${PROJECT_BINARY_DIR}/triggers)
+endif()
 if(LIBUV_FOUND)
   # The symbols alone would allow versions that tickwheel is not tested with.
   set(CPACK_DEBIAN_PACKAGE_DEPENDS "libuv1 (>= 1.44)")

@@ -1,14 +1,8 @@
-include(CheckLinkerFlag)
-
-# Gives a shared ELF library an option of the linker's, if this linker has it.
-function(tickwheel_elf_option target name option)
-  if(BUILD_SHARED_LIBS AND CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
-    check_linker_flag(C LINKER:${option} TICKWHEEL_LINKER_HAS_${name})
-    if(TICKWHEEL_LINKER_HAS_${name})
-      target_link_options(${target} PRIVATE LINKER:${option})
-    endif()
-  endif()
-endfunction()
+string(COMPARE EQUAL "${CMAKE_EXECUTABLE_FORMAT}" ELF elf)
+if(elf AND BUILD_SHARED_LIBS)
+  include(CheckLinkerFlag)
+  check_linker_flag(C LINKER:-Bsymbolic-functions TICKWHEEL_SYMBOLIC_FUNCTIONS)
+endif()
 
 # Each library is also an object, <name>-objects, so that tests can link it with --wrap.
 function(tickwheel_library name alias)
@@ -31,14 +25,16 @@ function(tickwheel_library name alias)
     set_target_properties(${objects} PROPERTIES C_VISIBILITY_PRESET hidden)
   endif()
 
-  if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
+  if(elf)
     set(versions ${CMAKE_CURRENT_SOURCE_DIR}/${name}.map)
     target_link_options(${name} PRIVATE LINKER:--version-script=${versions})
     set_target_properties(${name} PROPERTIES LINK_DEPENDS ${versions})
 
     # Calls inside the library are direct, and may be inlined, rather than going through the PLT.
     target_compile_options(${objects} PRIVATE -fno-semantic-interposition)
-    tickwheel_elf_option(${name} SYMBOLIC -Bsymbolic-functions)
+    if(TICKWHEEL_SYMBOLIC_FUNCTIONS)
+      target_link_options(${name} PRIVATE LINKER:-Bsymbolic-functions)
+    endif()
   endif()
 endfunction()
 
@@ -52,6 +48,13 @@ if(LIBUV_FOUND)
     PUBLIC tickwheel tickwheel::libuv Threads::Threads
     PRIVATE ${TICKWHEEL_LIBATOMIC})
 
-  # A host such as Node.js unloads an addon before the loop has called our close callbacks.
-  tickwheel_elf_option(tickwheel-uv NODELETE -z,nodelete)
+  # A host such as Node.js unloads an addon before the loop has called our close callbacks, so
+  # whichever shared object holds this code must stay loaded.
+  if(elf AND BUILD_SHARED_LIBS)
+    target_link_options(tickwheel-uv PRIVATE LINKER:-z,nodelete)
+  elseif(elf)
+    set(into_a_program $<STREQUAL:$<TARGET_PROPERTY:TYPE>,EXECUTABLE>)
+    target_link_options(tickwheel-uv INTERFACE
+      $<$<NOT:${into_a_program}>:LINKER:-z$<COMMA>nodelete>)
+  endif()
 endif()

@@ -3,9 +3,7 @@
  *
  * One translation unit lets the queue inline the wheel's calls without link-time optimisation.
  */
-#ifndef _GNU_SOURCE
-#define _GNU_SOURCE
-#endif
+#include "os/system.h"
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "wheel/advance.c"

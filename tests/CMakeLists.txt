@@ -49,9 +49,9 @@ endif()
 
 if(TARGET tickwheel-cli)
   add_subdirectory(cli)
+  add_subdirectory(serve)
 endif()
 
 if(TARGET tickwheel-cli AND TICKWHEEL_TIMERFD)
   add_subdirectory(docs)
-  add_subdirectory(serve)
 endif()

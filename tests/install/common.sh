@@ -4,28 +4,6 @@
 
 version=0.2.0
 
-fail() {
-    echo "FAILED: $*" >&2
-    exit 1
-}
-
-# Shows a command's output only if it fails.
-quietly() {
-    "$@" >output.txt 2>&1 || fail "$* said: $(<output.txt)"
-}
-
-# expect_text TEXT COMMAND...
-expect_text() {
-    quietly "${@:2}"
-    grep -qF -- "$1" output.txt || fail "${*:2} did not say \"$1\", but: $(<output.txt)"
-}
-
-# expect_refusal TEXT COMMAND...
-expect_refusal() {
-    if "${@:2}" >output.txt 2>&1; then fail "${*:2} succeeded"; fi
-    grep -qF -- "$1" output.txt || fail "${*:2} did not say \"$1\", but: $(<output.txt)"
-}
-
 # build SOURCE FOLDER [OPTION...]
 build() {
     quietly cmake -S "$1" -B "$2" "${@:3}"

@@ -22,10 +22,12 @@ check_headers_stand_alone() {
     install_shared
     quietly diff -r source/include shared/include
     for header in shared/include/tickwheel/*.h; do
-        quietly cc -x c -std=c11 -Wall -Wpedantic -Werror -Ishared/include -fsyntax-only "$header"
+        # C demands a declaration, which a header of macros does not have.
+        quietly cc -x c -std=c11 -Wall -Wpedantic -Werror -Ishared/include -fsyntax-only \
+            -include "$header" - <<<'extern int x;'
     done
     quietly c++ -x c++ -std=c++17 -Wall -Wpedantic -Werror -Ishared/include -fsyntax-only \
-        shared/include/tickwheel/*
+        shared/include/tickwheel/{*.h,tickwheel.hpp}
 }
 
 check_exports_are_what_the_headers_declare() {
@@ -37,11 +39,12 @@ check_exports_are_what_the_headers_declare() {
     if grep -v '^tw_' exported.txt; then fail "those symbols lack the prefix"; fi
 }
 
-check_static_libraries_keep_to_the_prefix() {
+check_static_libraries_have_only_public_and_tw__names() {
+    install_shared
     install_static
     nm --extern-only --defined-only static/lib/*.a | awk 'NF == 3 { print $3 }' >archived.txt
     expect_text tw_timer_start cat archived.txt
-    if grep -v '^tw_' archived.txt; then fail "those symbols could clash with a user's"; fi
+    grep -v '^tw__' archived.txt | sort | quietly diff <(declared_functions) -
 }
 
 check_man_finds_every_function() {
@@ -56,6 +59,7 @@ check_man_finds_every_function() {
 check_man_prototypes_match_the_headers() {
     install_shared
     for header in shared/include/tickwheel/*.h; do
+        [[ $header != */export.h ]] || continue
         man_section "tw_$(basename "$header" .h)" SYNOPSIS >synopsis.txt
         # A macro is shown as if it were a function, and is left out here.
         sed '1d; /Link with/,$d; / TW_[A-Z]*(/d' synopsis.txt >synopsis.c

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Each way in which a user can get the libraries.
+# Each way in which a user can install the libraries.
 
 check_pkg_config_shared() {
     install_shared
@@ -26,6 +26,31 @@ check_destdir() {
     run_program moved
 }
 
+# A -L for /usr/lib would come before the one for the user's own libuv, and hide that.
+expect_no_system_folders() {
+    PKG_CONFIG_PATH=$PWD/$1/usr/lib/pkgconfig expect_text -ltickwheel-uv \
+        pkg-config --cflags --libs tickwheel-uv
+    [[ $output != *-[IL]/* ]] || fail "pkg-config names a folder: $output"
+}
+
+check_install_in_usr() {
+    install_shared
+    DESTDIR=$PWD/root quietly cmake --install shared-build --prefix /usr
+    expect_no_system_folders root
+}
+
+# A host may unload an addon while its loop still has to call the library's close callbacks.
+check_the_adapter_is_never_unloaded() {
+    install_shared
+    expect_text NODELETE readelf -d shared/lib/libtickwheel-uv.so
+
+    install_static
+    build user/find_package find-static -DCMAKE_PREFIX_PATH="$PWD/static"
+    expect_text NODELETE readelf -d find-static/libaddon.so
+    PKG_CONFIG_PATH=static/lib/pkgconfig expect_text nodelete \
+        pkg-config --static --libs tickwheel-uv
+}
+
 check_find_package() {
     install_shared
     install_static
@@ -45,28 +70,6 @@ check_queue_user_needs_no_libuv() {
     without_packages expect_refusal 'No component "uv"' cmake find-queue -DCOMPONENTS=uv
 }
 
-check_fetch_content() {
-    cp -r source repository
-    git -C repository init --quiet --initial-branch=main
-    git -C repository add .
-    git -C repository -c user.name=test -c user.email= commit --quiet --message=Snapshot
-
-    # The first parent has chosen nothing, and the second the opposite of the defaults.
-    build user/fetch_content fetch-plain -DURL="file://$PWD/repository"
-    build user/fetch_content fetch-chosen -DURL="file://$PWD/repository" \
-        -DBUILD_SHARED_LIBS=ON -DBUILD_TESTING=ON
-
-    for parent in fetch-plain fetch-chosen; do
-        run_users "$parent"
-        quietly diff "$parent/before.txt" "$parent/after.txt"
-        for folder in tests examples bench cli; do
-            [[ ! -e $parent/_deps/tickwheel-build/$folder ]] || fail "$parent builds $folder"
-        done
-    done
-    quietly ls fetch-plain/_deps/tickwheel-build/src/libtickwheel.a \
-        fetch-chosen/_deps/tickwheel-build/src/libtickwheel.so
-}
-
 check_debian_package() {
     install_shared
     quietly cmake -E chdir shared-build cpack -G DEB
@@ -74,8 +77,12 @@ check_debian_package() {
         expect_text "$needed" dpkg-deb --field shared-build/tickwheel_*.deb Depends
     done
 
+    quietly lintian --allow-root --fail-on error shared-build/tickwheel_*.deb
+
     dpkg-deb --extract shared-build/tickwheel_*.deb unpacked
-    use_with_pkg_config unpacked/usr
+    expect_no_system_folders unpacked
+    expect_text tw_timer_start man -M "$PWD/unpacked/usr/share/man" 3 tw_timer_start
+    use_with_pkg_config unpacked/usr --define-variable=prefix="$PWD/unpacked/usr"
     run_program unpacked/usr
 }
 

@@ -1,5 +1,4 @@
-/* A user of the first library: waits for one timer, and prints the version. */
-#include <poll.h>
+/* A user of the first library: runs a queue until its one timer has printed the version. */
 #include <stdio.h>
 
 #include <tickwheel/queue.h>
@@ -21,10 +20,10 @@ int main(void)
 
     tw_timer_init(&timer, print_version, NULL);
     tw_timer_start(queue, &timer, TW_MS(1), 0);
-    while (tw_timer_pending(&timer)) {
-        poll(NULL, 0, tw_queue_timeout_ms(queue));
+
+    /* Standard C has no way to sleep that every system provides. */
+    while (tw_timer_pending(&timer))
         tw_queue_run(queue);
-    }
     tw_queue_free(queue);
     return 0;
 }
