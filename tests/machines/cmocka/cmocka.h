@@ -2,8 +2,8 @@
  * The part of cmocka that the wheel's and the queue's tests use, for machines that it is not
  * packaged for. The first failure ends the program.
  */
-#ifndef TICKWHEEL_TESTS_PORTABLE_CMOCKA_H
-#define TICKWHEEL_TESTS_PORTABLE_CMOCKA_H
+#ifndef TICKWHEEL_TESTS_MACHINES_CMOCKA_H
+#define TICKWHEEL_TESTS_MACHINES_CMOCKA_H
 
 #include <stdbool.h>
 #include <stdint.h>

@@ -1,0 +1,87 @@
+# shellcheck shell=bash
+# Windows: built by MinGW, and run by Wine.
+
+windows_toolchain=$PWD/tests/systems/toolchains/windows.cmake
+
+# install_for_windows LIBRARY [CMAKE_OPTION...] puts libuv or cmocka in $tools/windows.
+install_for_windows() {
+    local prefix=$tools/windows folder=$tools/windows-$1
+    [[ -e $prefix/has-$1 ]] && return
+
+    get_sources
+    quietly cmake -S "$tools/$1" -B "$folder" -G Ninja --toolchain "$windows_toolchain" \
+        -DCMAKE_INSTALL_PREFIX="$prefix" -DCMAKE_INSTALL_LIBDIR=lib "${@:2}"
+    quietly cmake --build "$folder" --target install
+    rm -rf "$folder"
+    touch "$prefix/has-$1"
+}
+
+start_wine() {
+    local compilers_dlls
+    compilers_dlls=$(dirname "$(x86_64-w64-mingw32-g++-posix -print-libgcc-file-name)")
+
+    export WINEPREFIX=$tools/wine WINEDEBUG=-all
+    export WINEPATH="$tools/windows/bin;$compilers_dlls;/usr/x86_64-w64-mingw32/lib"
+    # Or Wine would offer to download .NET and a browser, add itself to the desktop's menus, and
+    # keep a crashed test waiting in its debugger.
+    export WINEDLLOVERRIDES='mscoree,mshtml,winemenubuilder.exe,winedbg.exe='
+
+    # Started by a test instead, Wine's services would hold its output open and ctest would wait.
+    mkdir -p "$WINEPREFIX"
+    trap 'wineserver --kill' EXIT
+    wineserver --persistent &>"$tools/wine.log"
+    timeout 300 wineboot &>>"$tools/wine.log" || fail "Wine did not start: $(<"$tools/wine.log")"
+}
+
+# build_for_windows FOLDER [CMAKE_OPTION...]
+build_for_windows() {
+    quietly cmake --preset debug -B "$1" --toolchain "$windows_toolchain" \
+        -DCMAKE_{C,CXX}_FLAGS_DEBUG= -DTICKWHEEL_STRICT=ON "${@:2}"
+    cmake --build "$1" -- --quiet
+}
+
+imported_dlls() {
+    x86_64-w64-mingw32-objdump -p "$1" | sed -n 's/.*DLL Name: //p'
+}
+
+test_windows_dlls() {
+    build_for_windows build/windows
+    ctest --test-dir build/windows -j4 --output-on-failure --no-tests=error
+
+    local library
+    for library in tickwheel tickwheel-uv; do
+        x86_64-w64-mingw32-objdump -p "build/windows/bin/lib$library.dll" |
+            sed -n '/Name Pointer\] Table/,/^$/s/^\t\[.*\] //p' | expect_exports_of "$library"
+    done
+}
+
+# Installed, and then used by a project of its own.
+test_windows_static_libraries() {
+    local prefix=$PWD/build/windows-static/prefix user=build/windows-static/user
+    local libuv=-DTICKWHEEL_LIBUV_TARGET=uv_a
+
+    build_for_windows build/windows-static -DBUILD_SHARED_LIBS=OFF -DBUILD_TESTING=OFF $libuv
+    quietly cmake --install build/windows-static --prefix "$prefix"
+    quietly cmake -S tests/install/find_package -B "$user" -G Ninja $libuv \
+        --toolchain "$windows_toolchain" -Dtickwheel_DIR="$prefix/lib/cmake/tickwheel"
+    quietly cmake --build "$user"
+
+    expect_text queue timeout 60 wine "$user/use_queue.exe"
+    expect_text manager timeout 60 wine "$user/use_manager.exe"
+    expect_text '"fired"' timeout 60 wine "$prefix/bin/tickwheel.exe" \
+        load --timers 100 --delay 1ms --json
+    if imported_dlls "$user/use_manager.exe" | grep -E 'tickwheel|uv|pthread'; then
+        fail "a static build needs those DLLs"
+    fi
+}
+
+check_windows() {
+    install_for_windows libuv -DBUILD_TESTING=OFF \
+        -DCMAKE_PROJECT_libuv_INCLUDE="$PWD/tests/systems/libuv_for_windows.cmake"
+    install_for_windows cmocka -DWITH_EXAMPLES=OFF
+    expect_files_compile_alone x86_64-w64-mingw32-gcc-posix -I"$tools/windows/include"
+
+    start_wine
+    test_windows_dlls
+    test_windows_static_libraries
+}
