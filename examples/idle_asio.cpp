@@ -37,7 +37,7 @@ public:
     }
 
 private:
-    static void on_alive(bool alive, void *context) noexcept
+    static void on_alive(bool alive, void *context)
     {
         auto *const self = static_cast<QueueDriver *>(context);
 
