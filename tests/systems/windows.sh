@@ -46,7 +46,9 @@ imported_dlls() {
 
 test_windows_dlls() {
     build_for_windows build/windows
-    ctest --test-dir build/windows -j4 --output-on-failure --no-tests=error
+    # Those that are left out would run this machine's compilers.
+    ctest --test-dir build/windows -E '^(spin|cpp\.headers)\.' -j4 --output-on-failure \
+        --no-tests=error
 
     local library
     for library in tickwheel tickwheel-uv; do
