@@ -216,7 +216,7 @@ static void expiry_costs_one_clock_read(void **state)
         tw_timer *const crowd = start_crowd(queue, 1000, 0);
 
         for (size_t j = 0; j < 1000; j++)
-            tw_timer_start(queue, &crowd[j], TW_MS(j / 25), 0);
+            tw_timer_start(queue, &crowd[j], j / 25 * TW_MS(1), 0);
         tw_queue_on_slow(queue, TW_SEC(1), cases[i].on_slow, NULL);
         mock_clock_advance(TW_MS(50));
 

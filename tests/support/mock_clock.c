@@ -8,9 +8,9 @@
 enum { CLOCKS = TW_CLOCK_WALL + 1, MAX_DESCRIPTORS = 1024, PATIENCE_MS = 1000 };
 
 typedef struct {
-    bool in_use;
-    tw_clock clock;
     tw_ns goes_off_at; /* TW_NEVER while it is disarmed */
+    tw_clock clock;
+    bool in_use;
     bool reports_steps;
     bool gone_off; /* since it was last set */
 } mock_timerfd;
