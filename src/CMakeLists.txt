@@ -27,7 +27,7 @@ function(tickwheel_library name alias)
 
   if(elf)
     set(versions ${CMAKE_CURRENT_SOURCE_DIR}/${name}.map)
-    target_link_options(${name} PRIVATE LINKER:--version-script=${versions})
+    target_link_options(${name} PRIVATE LINKER:--version-script,${versions})
     set_target_properties(${name} PROPERTIES LINK_DEPENDS ${versions})
 
     # Calls inside the library are direct, and may be inlined, rather than going through the PLT.

@@ -28,8 +28,9 @@ check_macos() {
     for library in tickwheel tickwheel-uv; do
         expect_text "@rpath/lib$library.0.dylib" \
             llvm-objdump --macho --dylibs-used $prefix/bin/tickwheel
+        # Every name there gains an underscore, and the linker's own have more.
         llvm-nm --extern-only --defined-only --just-symbol-name "$prefix/lib/lib$library.dylib" |
-            sed 's/^_//' | expect_exports_of "$library"
+            sed '/^__/d; s/^_//' | expect_exports_of "$library"
     done
 }
 

@@ -1,6 +1,7 @@
 set(CMAKE_SYSTEM_NAME Darwin)
 set(CMAKE_SYSTEM_PROCESSOR arm64)
-set(CMAKE_SYSTEM_VERSION 22)
+set(CMAKE_SYSTEM_VERSION 22.0)
+set(CMAKE_USER_MAKE_RULES_OVERRIDE ${CMAKE_CURRENT_LIST_DIR}/macos_run_paths.cmake)
 find_program(CMAKE_INSTALL_NAME_TOOL NAMES llvm-install-name-tool llvm-install-name-tool-14)
 set(zig_target aarch64-macos)
 include(${CMAKE_CURRENT_LIST_DIR}/zig.cmake)
