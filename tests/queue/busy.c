@@ -229,6 +229,30 @@ static void expiry_costs_one_clock_read(void **state)
     }
 }
 
+static void note_clock_reads(tw_queue *queue, tw_timer *timer)
+{
+    *(uint64_t *)timer->data = mock_clock_reads();
+}
+
+/* Or the time of those moves would be blamed on the callback, and left out of its lateness. */
+static void clock_is_read_again_after_moves_between_callbacks(void **state)
+{
+    tw_queue *const queue = new_mocked_queue((tw_queue_options){0});
+    tw_timer near;
+    tw_timer far;
+    uint64_t reads_at_near = 0;
+    uint64_t reads_at_far = 0;
+
+    tw_queue_on_slow(queue, TW_SEC(1), count_and_take_1_s, NULL);
+    tw_timer_init(&near, note_clock_reads, &reads_at_near);
+    tw_timer_init(&far, note_clock_reads, &reads_at_far);
+    tw_timer_start(queue, &near, 0, 0);
+    tw_timer_start(queue, &far, TW_SEC(60), 0);
+    assert_int_equal(iterate(queue, TW_SEC(60)), 2);
+    assert_int_equal(reads_at_far - reads_at_near, 2);
+    tw_queue_free(queue);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -244,6 +268,7 @@ int main(void)
         cmocka_unit_test(lateness_counts_the_callbacks_before),
         cmocka_unit_test(slow_hook_makes_the_next_call_late_but_not_slow),
         cmocka_unit_test(expiry_costs_one_clock_read),
+        cmocka_unit_test(clock_is_read_again_after_moves_between_callbacks),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
