@@ -2,6 +2,7 @@
 #ifndef TICKWHEEL_QUEUE_ALARM_H
 #define TICKWHEEL_QUEUE_ALARM_H
 
+#include "../wheel/private.h"
 #include "internal.h"
 
 /* Sets the alarm to the wheel's next wake-up. A descriptor is unreadable until then. */
@@ -14,7 +15,12 @@ void tw__queue_arm(tw_queue *queue);
  */
 static inline void wake_earlier_if_needed(tw_queue *queue)
 {
-    if (queue->has_alarm && !queue->running && tw_wheel_next_wake(queue->wheel) < queue->armed_tick)
+    if (!queue->has_alarm || queue->running)
+        return;
+
+    /* The first test is the cheap one, and nearly always fails. */
+    if (tw__wheel_may_wake_before(queue->wheel, queue->armed_tick) &&
+        tw_wheel_next_wake(queue->wheel) < queue->armed_tick)
         tw__queue_arm(queue);
 }
 
