@@ -45,7 +45,7 @@ Link with *-ltickwheel*.
 
 A wheel keeps timeouts in order of their deadlines. Time is a 64-bit count of
 ticks, of any length you like, and you supply it. One thread at a time may use
-a wheel.
+a wheel, and that includes the calls that take it as _const_.
 
 A timeout is a *tw_entry* inside a struct of yours. Zeroed, it is idle. While it
 is pending, do not move, copy or free it, or hand it to another wheel.
@@ -83,8 +83,9 @@ one. The callback gets an idle entry. It may start, cancel or free any entry,
 but may not advance the wheel. What it starts waits for the next advance.
 
 A _budget_ other than 0 limits the expiries and internal moves of one call. The
-result is false if work remains; then call again. *tw_wheel_break*(), from a
-callback, ends the advance as a spent budget would.
+result is false if work remains, even if that is only moves; then call again.
+Entries that are due go before the moves that can wait. *tw_wheel_break*(), from
+a callback, ends the advance as a spent budget would.
 
 *tw_wheel_preview*() is for prefetching. It shows _each_ up to _limit_ of the
 entries that an advance to _now_ is about to expire, in no particular order, and
@@ -99,6 +100,100 @@ the wheel spread out its internal work.
 *tw_wheel_now*() returns the wheel's time, and *tw_wheel_count*() the number of
 pending entries. *tw_entry_pending*() tells whether an entry is pending, and
 *tw_entry_deadline*() the tick that it is, or last was, due on.
+
+*tw_wheel_each*() shows _each_ every pending entry, in no particular order, and
+returns how many. They stay pending, and _each_ may not change the wheel. It may
+be called from a callback.
+
+## The small wheel
+
+Define *TW_SMALL_WHEEL* when you compile both the library and your program to get
+a wheel for machines with little memory. It has the same range and keeps the
+same order, and differs in these bounds:
+
+[[ *bound*
+:[ *default*
+:[ *TW_SMALL_WHEEL*
+|  *TW_WHEEL_MAX_SIZE*, 32-bit pointers
+:  248 KiB
+:  8 KiB
+|  *TW_WHEEL_MAX_SIZE*, 64-bit pointers
+:  248 KiB
+:  11 KiB
+|  longest delay that never needs a move
+:  256 ticks
+:  8 ticks
+|  factor of delay that adds one move
+:  256
+:  8
+|  most moves of one entry
+:  7
+:  20
+|  rough share of a crowd that one tick moves
+:  1/256
+:  1/7
+|  largest crowd that moves in one wake-up
+:  256
+:  8
+
+A lone entry costs one wake-up for each move, and one to expire. An extend that
+leaves the entry where it is adds the moves of its new delay.
+
+If only the program has the definition, *tw_wheel_init*() returns NULL for a
+buffer of *TW_WHEEL_MAX_SIZE* bytes. Compiled with *-ffreestanding*, the wheel
+of either size needs no C library, and lacks *tw_wheel_new*() and
+*tw_wheel_free*().
+
+# EXAMPLE
+
+Three sessions time out unless they are used. The program steps from one
+wake-up to the next, as a loop that sleeps would.
+
+```
+#include <inttypes.h>
+#include <stdio.h>
+
+#include <tickwheel/wheel.h>
+
+struct session {
+    tw_entry timeout; /* first, so that one casts to the other */
+    const char *user;
+};
+
+static void on_timeout(tw_entry *entry, void *wheel)
+{
+    const struct session *session = (struct session *)entry;
+
+    printf("%s timed out on tick %" PRIu64 "\\n", session->user,
+           tw_wheel_now(wheel));
+}
+
+int main(void)
+{
+    struct session sessions[] = {
+        {.user = "ann"}, {.user = "bob"}, {.user = "eve"}};
+    tw_wheel *wheel = tw_wheel_new(0);
+
+    if (wheel == NULL)
+        return 1;
+    for (size_t i = 0; i < 3; i++)
+        tw_wheel_start(wheel, &sessions[i].timeout, 30000);
+
+    /* Ann is heard from, and Eve leaves. */
+    tw_wheel_extend(wheel, &sessions[0].timeout, 45000);
+    tw_wheel_cancel(wheel, &sessions[2].timeout);
+
+    while (tw_wheel_count(wheel) > 0) {
+        const uint64_t wake = tw_wheel_next_wake(wheel);
+
+        tw_wheel_advance(wheel, wake, 0, on_timeout, wheel);
+    }
+    tw_wheel_free(wheel);
+    return 0;
+}
+```
+
+It prints "bob timed out on tick 30000", and then "ann timed out on tick 45000".
 
 # SEE ALSO
 

@@ -2,7 +2,8 @@
  * A hierarchical timing wheel: ticks and lists, nothing else.
  *
  * The wheel reads no clock, makes no system call, takes no lock and allocates nothing once it
- * exists. A tick is whatever the caller says it is. One thread at a time may use a wheel.
+ * exists. A tick is whatever the caller says it is. One thread at a time may use a wheel, and that
+ * includes the calls that take it as const.
  */
 #ifndef TICKWHEEL_WHEEL_H
 #define TICKWHEEL_WHEEL_H
