@@ -17,7 +17,10 @@ size_t tw_wheel_each(tw_wheel *wheel, tw_expire_fn each, void *context)
     return wheel->count;
 }
 
-/* Empties every other list into the clearing lists, each of which gets its turn. */
+/*
+ * Deals all the wheel's lists out among the clearing lists. Those are then emptied side by side
+ * from both ends, so that their cache misses overlap.
+ */
 static void gather_for_clearing(tw_wheel *wheel)
 {
     tw_link *const clearing = &wheel->lists[FIRST_CLEARING_LIST];

@@ -57,7 +57,7 @@ static SPECIALISED uint64_t refile_across(tw_wheel *wheel, unsigned level, tw_li
         refile_last(wheel, level, &lanes[lane]);
         *occupied ^= (unsigned)is_last_in_lane << lane;
 
-        /* Clear the lowest bit, and begin another round if that was the last. */
+        /* The lane has had its turn. If it was the round's last, all that are occupied go again. */
         left_in_round &= left_in_round - 1;
         left_in_round = left_in_round != 0 ? left_in_round : *occupied;
     }
@@ -105,6 +105,7 @@ static SPECIALISED bool drain_first_slot(tw_wheel *wheel, unsigned level, uint64
     if (is_crowded(wheel)) {
         const bool has_one_lane = occupied != 0 && (occupied & (occupied - 1)) == 0;
 
+        /* In a crowd, the slots that a drain fills are worth splitting into lanes. */
         wheel->level_0_lanes_end = level_ends(0, wheel->cursor);
         if (has_one_lane)
             moved = refile_from_both_ends(wheel, level, &lanes[lowest_set_bit(occupied)], limit);
@@ -120,11 +121,11 @@ static SPECIALISED bool drain_first_slot(tw_wheel *wheel, unsigned level, uint64
 
     uint32_t *const filed = &plan_of(wheel, level)->filed[slot_of(level, due)];
 
-    *filed = moved < *filed ? *filed - (uint32_t)moved : 1;
+    *filed = moved < *filed ? *filed - (uint32_t)moved : 1; /* the slot is not empty */
     return false;
 }
 
-/* At least as many as a level's first slot holds. */
+/* A bound on the entries in a level's first slot. Cancels can leave `filed` far too high. */
 static uint64_t entries_to_drain(tw_wheel *wheel, unsigned level)
 {
     uint32_t *const filed = &plan_of(wheel, level)->filed[slot_of(level, wheel->levels[level].due)];

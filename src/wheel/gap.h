@@ -7,7 +7,7 @@
  *
  * There is at most one gap, never beside a list's head and never on level 0. Filing, splicing,
  * testing for an empty list, previewing and expiring can therefore ignore it. It is closed when
- * another opens, when an entry beside it leaves, and before a drain.
+ * another opens, when an entry beside it leaves, and before a drain or a walk.
  */
 #ifndef TICKWHEEL_WHEEL_GAP_H
 #define TICKWHEEL_WHEEL_GAP_H
@@ -48,6 +48,8 @@ static inline void leave_gap(tw_wheel *wheel, tw_entry *entry)
     prefetch_for_write(prev);
     prefetch_for_write(next);
     list_remove(&wheel->gap);
+
+    /* Written in this order, the gap's two fields are not merged into one slower vector store. */
     wheel->gap.prev = prev;
     entry->link.next = NULL;
     wheel->gap.next = next;

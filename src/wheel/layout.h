@@ -8,6 +8,8 @@
  *
  * A slot of the busy levels is split into several lists, its lanes. Walking one list is a chain of
  * cache misses, each waiting for the last; walking several side by side lets the misses overlap.
+ *
+ * docs/wheel.md has a picture, and explains the words that these files use.
  */
 #ifndef TICKWHEEL_WHEEL_LAYOUT_H
 #define TICKWHEEL_WHEEL_LAYOUT_H

@@ -5,8 +5,8 @@
 #include <tickwheel/wheel.h>
 
 /*
- * False only if tw_wheel_next_wake() is not before `tick`, and cheaper to ask. A callback may not
- * call this.
+ * A cheap test to make before tw_wheel_next_wake(): if this is false, the next wake-up is not
+ * before `tick`. A callback may not call this.
  */
 bool tw__wheel_may_wake_before(const tw_wheel *wheel, uint64_t tick);
 

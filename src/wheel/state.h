@@ -52,7 +52,8 @@ struct tw_wheel {
     uint64_t level_0_ends;
     uint64_t level_1_ends;
 
-    /* Slots of level 0 from this tick on have entries only in lane 0. */
+    /* Slots of level 0 from this tick on have entries only in lane 0. A drain in a crowded wheel
+     * moves it forward. */
     uint64_t level_0_lanes_end;
 
     /* Of the levels above 0: the earliest `due` and the earliest `wake`, and which level has each.
@@ -69,8 +70,8 @@ struct tw_wheel {
      * itself, so that closing it is harmless and needs no test. */
     tw_link gap;
 
-    bool clearing;
-    bool advancing;
+    bool clearing;   /* in tw_wheel_clear() */
+    bool advancing;  /* in tw_wheel_advance() */
     uint64_t budget; /* what is left to the advance in progress */
 
     wheel_level levels[LEVELS];

@@ -64,10 +64,12 @@ OUT_OF_LINE static void start_due_entry(tw_wheel *wheel, tw_entry *entry)
         return;
     }
 
-    /* In its slot, this advance would expire it, and a callback could keep that up for ever. */
+    /* Filed in its slot, the entry would expire in this same advance, and a callback that restarts
+     * its own entry would never let the advance end. */
     list_append(&wheel->lists[DEFERRED_LIST], &entry->link);
 }
 
+/* Most timeouts belong on level 1, so that is tested for first. */
 static inline void start_unfiled(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 {
     entry->deadline = deadline;
@@ -107,7 +109,7 @@ static bool can_extend_in_place(const tw_wheel *wheel, const tw_entry *entry, ui
     if (!is_filed(entry) || entry->deadline < wheel->level_0_ends)
         return false;
 
-    /* During a clear it may be waiting to be handed back, and has to leave that list. */
+    /* During a clear the entry may be waiting to be handed back, and has to leave that list. */
     if (wheel->clearing)
         return false;
     return deadline >= entry->deadline && deadline != TW_NEVER;
