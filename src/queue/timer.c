@@ -36,7 +36,16 @@ static void refresh_wheel_time(tw_queue *queue)
     note_wheel_time(queue);
 }
 
-OUT_OF_LINE static uint64_t tick_for_any_start(tw_queue *queue, const tw_timer *timer)
+/* True of most timers: the wheel's time is current, and rounding the deadline up gives the tick. */
+static inline bool needs_only_rounding(const tw_queue *queue, const tw_timer *timer)
+{
+    const bool wheel_is_current = queue->now < queue->wheel_stale_at;
+
+    return wheel_is_current && timer->deadline > queue->now && timer->slack_digits == 0;
+}
+
+/* Readies the wheel for a timer that has a new deadline, and returns the tick to file it on. */
+static inline uint64_t tick_for_start(tw_queue *queue, const tw_timer *timer)
 {
     refresh_wheel_time(queue);
 
@@ -46,24 +55,38 @@ OUT_OF_LINE static uint64_t tick_for_any_start(tw_queue *queue, const tw_timer *
     return tick_for(queue, timer);
 }
 
-/* Readies the wheel for a timer that has a new deadline, and returns the tick to file it on. */
-static inline uint64_t tick_for_start(tw_queue *queue, const tw_timer *timer)
+/*
+ * Most starts and extends concern neither the alarm nor the hook that keeps a loop alive. These two
+ * do those without a call, so no registers are saved. They return false if they did nothing.
+ */
+static inline bool start_quietly(tw_queue *queue, tw_timer *timer)
 {
-    const bool wheel_is_current = queue->now < queue->wheel_stale_at;
+    if (!needs_only_rounding(queue, timer) || timer->background || queue->foreground == 0)
+        return false;
 
-    if (wheel_is_current && timer->deadline > queue->now && timer->slack_digits == 0)
-        return tick_at_or_after(queue, timer->deadline);
-    return tick_for_any_start(queue, timer);
+    const uint64_t tick = tick_at_or_after(queue, timer->deadline);
+
+    if (!tw__wheel_start_quietly(queue->wheel, &timer->entry, tick))
+        return false;
+    queue->stats.started++;
+    queue->foreground++;
+    return true;
 }
 
-void tw_timer_start_at(tw_queue *queue, tw_timer *timer, tw_ns deadline, tw_ns period)
+static inline bool extend_quietly(tw_queue *queue, tw_timer *timer)
 {
-    assert(timer->callback != NULL && "the timer has no callback");
+    if (!needs_only_rounding(queue, timer))
+        return false;
 
+    const uint64_t tick = tick_at_or_after(queue, timer->deadline);
+
+    return tw__wheel_extend_quietly(queue->wheel, &timer->entry, tick);
+}
+
+OUT_OF_LINE static void start_in_full(tw_queue *queue, tw_timer *timer)
+{
     const bool was_pending = tw_entry_pending(&timer->entry);
 
-    timer->deadline = deadline;
-    timer->period = period;
     tw_wheel_start(queue->wheel, &timer->entry, tick_for_start(queue, timer));
     wake_earlier_if_needed(queue);
 
@@ -73,6 +96,22 @@ void tw_timer_start_at(tw_queue *queue, tw_timer *timer, tw_ns deadline, tw_ns p
         queue->stats.started++;
         count_pending(queue, timer);
     }
+}
+
+OUT_OF_LINE static void extend_in_full(tw_queue *queue, tw_timer *timer)
+{
+    tw_wheel_extend(queue->wheel, &timer->entry, tick_for_start(queue, timer));
+    wake_earlier_if_needed(queue);
+}
+
+void tw_timer_start_at(tw_queue *queue, tw_timer *timer, tw_ns deadline, tw_ns period)
+{
+    assert(timer->callback != NULL && "the timer has no callback");
+
+    timer->deadline = deadline;
+    timer->period = period;
+    if (tw_entry_pending(&timer->entry) || !start_quietly(queue, timer))
+        start_in_full(queue, timer);
 }
 
 void tw_timer_start(tw_queue *queue, tw_timer *timer, tw_ns delay, tw_ns period)
@@ -88,9 +127,9 @@ void tw_timer_extend_at(tw_queue *queue, tw_timer *timer, tw_ns deadline)
     }
 
     timer->deadline = deadline;
-    tw_wheel_extend(queue->wheel, &timer->entry, tick_for_start(queue, timer));
-    wake_earlier_if_needed(queue);
     queue->stats.moved++;
+    if (!extend_quietly(queue, timer))
+        extend_in_full(queue, timer);
 }
 
 void tw_timer_extend(tw_queue *queue, tw_timer *timer, tw_ns delay)

@@ -11,6 +11,13 @@
 bool tw__wheel_may_wake_before(const tw_wheel *wheel, uint64_t tick);
 
 /*
+ * The commonest cases of tw_wheel_start() and tw_wheel_extend(), which call nothing and cannot make
+ * the next wake-up earlier. In any other case they change nothing, and return false.
+ */
+bool tw__wheel_start_quietly(tw_wheel *wheel, tw_entry *entry, uint64_t deadline);
+bool tw__wheel_extend_quietly(const tw_wheel *wheel, tw_entry *entry, uint64_t deadline);
+
+/*
  * Moves time forward as an advance would, but leaves all of the work to the next one. An entry that
  * is started afterwards is filed by its distance from the new time, and so needs fewer moves.
  * A callback may not call this.

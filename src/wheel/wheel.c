@@ -1,5 +1,6 @@
 /* Making a wheel, and starting and stopping its entries. */
 #include "gap.h"
+#include "private.h"
 
 #if __STDC_HOSTED__
 #include <stdlib.h>
@@ -69,11 +70,16 @@ OUT_OF_LINE static void start_due_entry(tw_wheel *wheel, tw_entry *entry)
     list_append(&wheel->lists[DEFERRED_LIST], &entry->link);
 }
 
+static bool belongs_on_level_1(const tw_wheel *wheel, uint64_t deadline)
+{
+    return deadline >= wheel->level_0_ends && deadline < wheel->level_1_ends;
+}
+
 /* Most timeouts belong on level 1, so that is tested for first. */
 static inline void start_unfiled(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 {
     entry->deadline = deadline;
-    if (deadline >= wheel->level_0_ends && deadline < wheel->level_1_ends)
+    if (belongs_on_level_1(wheel, deadline))
         file_on_level(wheel, 1, entry, AT_TAIL);
     else if (deadline <= wheel->now)
         start_due_entry(wheel, entry);
@@ -100,11 +106,27 @@ void tw_wheel_start(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
     start_unfiled(wheel, entry, deadline);
 }
 
+/* A deadline that is not its slot's earliest finds the slot marked, and its wake-up planned. */
+bool tw__wheel_start_quietly(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
+{
+    drain_plan *const plan = plan_of(wheel, 1);
+    const unsigned slot = slot_of(1, deadline);
+
+    if (is_filed(entry) || !belongs_on_level_1(wheel, deadline) || deadline < plan->earliest[slot])
+        return false;
+
+    wheel->count++;
+    entry->deadline = deadline;
+    list_append(list_for(wheel, 1, deadline, AT_TAIL), &entry->link);
+    plan->filed[slot]++;
+    return true;
+}
+
 /*
  * An entry above level 0 will be re-filed before it expires, by whatever deadline it has then, so
  * it can wait where it is. On level 0 it cannot: stale entries would pile up on a single tick.
  */
-static bool can_extend_in_place(const tw_wheel *wheel, const tw_entry *entry, uint64_t deadline)
+bool tw__wheel_extend_quietly(const tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 {
     if (!is_filed(entry) || entry->deadline < wheel->level_0_ends)
         return false;
@@ -112,14 +134,16 @@ static bool can_extend_in_place(const tw_wheel *wheel, const tw_entry *entry, ui
     /* During a clear the entry may be waiting to be handed back, and has to leave that list. */
     if (wheel->clearing)
         return false;
-    return deadline >= entry->deadline && deadline != TW_NEVER;
+    if (deadline < entry->deadline || deadline == TW_NEVER)
+        return false;
+
+    entry->deadline = deadline;
+    return true;
 }
 
 void tw_wheel_extend(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 {
-    if (can_extend_in_place(wheel, entry, deadline))
-        entry->deadline = deadline;
-    else
+    if (!tw__wheel_extend_quietly(wheel, entry, deadline))
         tw_wheel_start(wheel, entry, deadline);
 }
 
