@@ -52,14 +52,19 @@ double resident_bytes(void)
     return strtod(line + strlen(label), NULL) * 1024;
 }
 
+static double ns_of(struct timeval time)
+{
+    return 1e9 * (double)time.tv_sec + 1e3 * (double)time.tv_usec;
+}
+
 struct usage usage_so_far(void)
 {
     struct rusage usage;
 
     getrusage(RUSAGE_SELF, &usage);
     return (struct usage){
-        .cpu_ns = 1e9 * (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-                  1e3 * (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec),
+        .cpu_ns = ns_of(usage.ru_utime) + ns_of(usage.ru_stime),
+        .user_ns = ns_of(usage.ru_utime),
         .peak_bytes = 1024 * (double)usage.ru_maxrss,
     };
 }

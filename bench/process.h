@@ -18,7 +18,8 @@ void *map_shared(size_t size);
 double resident_bytes(void);
 
 struct usage {
-    double cpu_ns; /* of all threads */
+    double cpu_ns;  /* of all threads */
+    double user_ns; /* the part of that outside the kernel */
     double peak_bytes;
 };
 

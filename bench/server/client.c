@@ -105,9 +105,15 @@ tw_ns run_client(uint16_t port, const struct load *load)
     for (size_t i = 0; i < load->connections; i++)
         open_connection(&connections[i], port, epoll_fd);
 
+    /*
+     * A busy client never sleeps. Otherwise the server would pay to wake it with each reply, which
+     * costs more than the rest of a request, and which a client on another machine does not ask.
+     */
+    const int timeout_ms = load->pause > 0 ? 1 : 0;
+
     while (phase != ENDED) {
         struct epoll_event events[EVENTS_PER_BATCH];
-        const int count = epoll_wait(epoll_fd, events, EVENTS_PER_BATCH, load->pause > 0 ? 1 : -1);
+        const int count = epoll_wait(epoll_fd, events, EVENTS_PER_BATCH, timeout_ms);
 
         for (int i = 0; i < count; i++) {
             receive(events[i].data.ptr);

@@ -36,7 +36,7 @@ static void measure_saturated(const struct job *job, double *figures)
     struct scenario scenario = usual_scenario(job, job->setting.timers);
 
     scenario.work = TW_US(10);
-    scenario.duration = shortened(job, TW_SEC(4));
+    scenario.duration = shortened(job, TW_SEC(3));
 
     const struct outcome outcome = run_server(&scenario);
     const bool audited = scenario.timers == &audited_adapter_timers;
@@ -77,7 +77,8 @@ static void measure_leases_pending(const struct job *job, double *figures)
     const struct outcome outcome = run_server(&scenario);
 
     figures[0] = outcome.cpu_ns_per_request / 1e3;
-    figures[1] = outcome.requests_per_second;
+    figures[1] = outcome.user_ns_per_request / 1e3;
+    figures[2] = outcome.requests_per_second;
 }
 
 static const struct entrant entrants[] = {
@@ -117,7 +118,7 @@ const struct workload leases_pending_workload = {
     .name = "leases-pending",
     .summary = "that server is busy, and 1,000,000 timers wait; CPU per request",
     .baseline = "uv-timer",
-    .metrics = (const char *const[]){"cpu_us", "requests_per_s", NULL},
+    .metrics = (const char *const[]){"cpu_us", "user_cpu_us", "requests_per_s", NULL},
     .measure = measure_leases_pending,
     .entrants = entrants,
     .sizing = BY_LOAD_SIZE,

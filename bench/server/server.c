@@ -9,6 +9,7 @@
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
+#include <sys/queue.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +24,7 @@ struct connection {
     uv_tcp_t socket;
     struct server_timer heartbeat;
     struct server_timer idle_timeout;
+    STAILQ_ENTRY(connection) link; /* in `awaiting_reply` */
 };
 
 struct deadline {
@@ -37,6 +39,7 @@ static uv_loop_t loop;
 
 static struct connection *connections;
 static size_t accepted;
+static STAILQ_HEAD(, connection) awaiting_reply = STAILQ_HEAD_INITIALIZER(awaiting_reply);
 
 static struct deadline *deadlines;
 static size_t deadlines_made;
@@ -44,7 +47,7 @@ static struct deadline *spare_deadlines;
 
 static enum { ACCEPTING, SERVING, ENDED } phase;
 static tw_ns began;
-static double cpu_ns_before;
+static struct usage usage_before;
 static struct samples lateness;
 static uint64_t requests, heartbeats, leases_expired;
 
@@ -140,8 +143,22 @@ static void serve_request(struct connection *connection)
         continue;
     scenario.timers->extend(&connection->idle_timeout, IDLE_TIMEOUT_MS);
     start_deadline();
-    send_message(connection, REPLY);
+    STAILQ_INSERT_TAIL(&awaiting_reply, connection, link);
     requests++;
+}
+
+/*
+ * Replies wait for the end of the poll, so that an iteration serves each request in flight once.
+ * libuv polls up to 48 times in a row while 1,024 sockets are ready. With replies sent at once, any
+ * load above that would give the same iteration of over a second, whatever the timers.
+ */
+static void after_poll(uv_check_t *handle)
+{
+    (void)handle;
+    while (!STAILQ_EMPTY(&awaiting_reply)) {
+        send_message(STAILQ_FIRST(&awaiting_reply), REPLY);
+        STAILQ_REMOVE_HEAD(&awaiting_reply, link);
+    }
 }
 
 static void lend_buffer(uv_handle_t *socket, size_t suggested_size, uv_buf_t *buffer)
@@ -206,7 +223,7 @@ static void begin(void)
         scenario.timers->start(&connections[i].heartbeat, first_beat_ms, scenario.heartbeat_ms);
     }
     phase = SERVING;
-    cpu_ns_before = usage_so_far().cpu_ns;
+    usage_before = usage_so_far();
     began = real_now();
     send_message(&connections[0], BEGIN);
 }
@@ -214,10 +231,12 @@ static void begin(void)
 static void end(void)
 {
     const tw_ns now = real_now();
+    const struct usage usage = usage_so_far();
     const double seconds = (double)(now - began) / 1e9;
     const double heartbeats_due = (double)accepted * seconds * 1e3 / (double)scenario.heartbeat_ms;
 
-    outcome.cpu_ns_per_request = (usage_so_far().cpu_ns - cpu_ns_before) / (double)requests;
+    outcome.cpu_ns_per_request = (usage.cpu_ns - usage_before.cpu_ns) / (double)requests;
+    outcome.user_ns_per_request = (usage.user_ns - usage_before.user_ns) / (double)requests;
     outcome.requests_per_second = (double)requests / seconds;
     outcome.heartbeat_share = (double)heartbeats / heartbeats_due;
     send_message(&connections[0], END);
@@ -271,6 +290,7 @@ static pid_t start_client(uint16_t port, tw_ns *worst_round_trip)
 struct outcome run_server(const struct scenario *wanted)
 {
     static uv_prepare_t watcher;
+    static uv_check_t replier;
     const size_t descriptors = wanted->load.connections + SPARE_DESCRIPTORS;
     tw_ns *const worst_round_trip = map_shared(sizeof *worst_round_trip);
     int status = 0;
@@ -291,6 +311,10 @@ struct outcome run_server(const struct scenario *wanted)
     scenario.timers->open(&loop);
     uv_prepare_init(&loop, &watcher);
     uv_prepare_start(&watcher, before_poll);
+
+    /* libuv runs the newest check first, so replies go before either kind of timer. */
+    uv_check_init(&loop, &replier);
+    uv_check_start(&replier, after_poll);
     uv_run(&loop, UV_RUN_DEFAULT);
 
     if (waitpid(client, &status, 0) < 0 || status != 0)

@@ -29,6 +29,7 @@ struct outcome {
     double heartbeat_share;               /* those sent, of one per period and connection */
     double requests_per_second;
     double cpu_ns_per_request;
+    double user_ns_per_request; /* the part of that outside the kernel */
     tw_ns worst_round_trip;
     struct audit audit; /* with audited_adapter_timers only */
 };
