@@ -20,6 +20,7 @@ static void print_names(void)
          "                     libev, libev-lazy, asio, hashed-60, floor, queue-clear, queue-free\n"
          "  across threads     manager, manager-batch, plain-libuv, libevent-locked\n"
          "  in a server        adapter, uv-timer\n"
+         "  peers              all that --peer has loaded\n"
          "\nWorkloads:");
     for (const struct workload *const *each = all_workloads; *each != NULL; each++)
         printf("  %-17s  %s\n", (*each)->name, (*each)->summary);

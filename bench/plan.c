@@ -46,6 +46,9 @@ enum { BUILT_IN = sizeof built_in / sizeof *built_in };
 /* Those that are built in, the loaded peers, and then NULL. */
 static const bench_subject *subjects[BUILT_IN + MAX_LIST + 1];
 
+/* In --subjects, this name stands for every loaded peer. */
+static const char all_peers[] = "peers";
+
 static bool is_workload(const char *name)
 {
     for (const struct workload *const *each = all_workloads; *each != NULL; each++) {
@@ -66,6 +69,8 @@ static bool is_entrant(const struct workload *workload, const char *name)
 
 static bool is_subject(const char *name)
 {
+    if (strcmp(name, all_peers) == 0)
+        return true;
     for (const bench_subject **each = subjects; *each != NULL; each++) {
         if (strcmp((*each)->name, name) == 0)
             return true;
@@ -144,9 +149,11 @@ static void add_subjects(struct job_list *list, const struct options *options,
 {
     for (size_t i = 0; subjects[i] != NULL; i++) {
         const bench_subject *const subject = subjects[i];
+        const bool is_peer = i >= BUILT_IN;
+        const bool is_chosen = in_list(options->subjects, subject->name) ||
+                               (is_peer && in_list(options->subjects, all_peers));
 
-        if (!in_list(options->subjects, subject->name) ||
-            !in_list(subject->workloads, setting->workload->name))
+        if (!is_chosen || !in_list(subject->workloads, setting->workload->name))
             continue;
         if (subject->max_timers != 0 && setting->timers > subject->max_timers) {
             printf("%s skips %s at %zu timers: above %zu it takes too long.\n", subject->name,
@@ -154,7 +161,7 @@ static void add_subjects(struct job_list *list, const struct options *options,
             continue;
         }
         add_job(list, setting, subject->name, subject)->is_other_wheel =
-            i >= BUILT_IN || subject == &hashed_subject;
+            is_peer || subject == &hashed_subject;
     }
 }
 

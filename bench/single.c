@@ -17,7 +17,7 @@
 #include <stdlib.h>
 
 enum {
-    CHURN_PAIRS = 4000000,
+    CHURN_PAIRS = 2000000,
     FEWEST_OPERATIONS = 1000000, /* few timers run for more ticks, to reach this */
     LONGEST_DELAY = 60000,
     HOLD_TICKS = 70000,
