@@ -4,7 +4,9 @@
 #include "samples.h"
 #include "timers.h"
 
+#include <err.h>
 #include <stddef.h>
+#include <stdlib.h>
 
 #include <tickwheel/uv.h>
 
@@ -66,9 +68,18 @@ static void note_end_of_pass(uv_prepare_t *handle)
     watched.in_pass = false;
 }
 
+static void on_slow_call(const tw_slow_call *call, void *context)
+{
+    (void)call;
+    (void)context;
+    errx(EXIT_FAILURE, "a callback was said to take an hour");
+}
+
+/* The slow hook is never called. It is set so that the count of clock reads includes its cost. */
 static void open_audited(uv_loop_t *loop)
 {
     open_timers(loop);
+    tw_queue_on_slow(queue, TW_SEC(3600), on_slow_call, NULL);
     watched.lateness = samples_new();
     uv_prepare_init(loop, &watched.before_poll);
     uv_prepare_start(&watched.before_poll, note_end_of_pass);
