@@ -1,9 +1,16 @@
 /*
- * Timers for any thread, called on worker threads that each run a libuv loop.
+ * Timers for any thread. They are called on workers: threads that each run a libuv loop, or the
+ * thread of your own loop.
  *
- * Every call but tw_manager_free() is safe from any thread, and from callbacks. On one of the
- * manager's workers, a call that would have to wait returns -EDEADLK instead. Other failures are
- * negative errnos too, and change nothing.
+ * Every call is safe from any thread, and from callbacks. On one of the manager's workers, a call
+ * that would have to wait returns -EDEADLK instead. Other failures are negative errnos too, and
+ * change nothing but the count of refusals. No call is a cancellation point.
+ *
+ * On one worker, a timer whose start ended before another's began, and that is due no later, fires
+ * first.
+ *
+ * In a forked child an inherited manager has no workers. Its calls return -ECHILD where they can
+ * fail, and none waits or takes a lock.
  */
 #ifndef TICKWHEEL_MANAGER_H
 #define TICKWHEEL_MANAGER_H
@@ -100,7 +107,7 @@ typedef enum tw_shutdown {
     TW_SHUTDOWN_JOIN,
     /* Periodic timers that have begun go on until they stop. All others get -ECANCELED. */
     TW_SHUTDOWN_STOP,
-    /* All get -ECANCELED. Your handles on the workers' loops are closed, not waited for. */
+    /* All get -ECANCELED. Your handles on the manager's own loops are closed, not waited for. */
     TW_SHUTDOWN_ABORT
 } tw_shutdown;
 
@@ -111,10 +118,21 @@ enum {
 
 /*
  * Makes a manager, and returns when all its workers are ready; `options` may be NULL. Workers
- * block all asynchronous signals. `*manager` is set before the first hook runs.
- * Returns 0, -EINVAL for a bad option, or why a worker could not start; then no hook has run.
+ * block asynchronous signals, but leave SIGPROF and SIGVTALRM as the caller has them. `*manager` is
+ * set before the first hook runs.
+ * Returns 0, -EINVAL for a bad option, -ENOTSUP for a clock that the system lacks, or why a worker
+ * could not start; then no hook has run.
  */
 TW_API int tw_manager_new(tw_manager **manager, const tw_manager_options *options);
+
+/*
+ * Makes a manager whose one worker is your loop; call it on that loop's thread. Callbacks and
+ * releases run on the loop, after its I/O, and `on_worker_start` runs before this returns. The
+ * manager keeps the loop alive until a shutdown has ended it, and never touches your handles.
+ * Returns as tw_manager_new() does, and -EINVAL for more than one worker.
+ */
+TW_API int tw_manager_attach(tw_manager **manager, struct uv_loop_s *loop,
+                             const tw_manager_options *options);
 
 /*
  * Starts a timer. `id` may be NULL, and is stored before the callback can run.
@@ -164,8 +182,26 @@ TW_API int tw_manager_advance(tw_manager *manager, tw_ns by);
 /* Reads the manager's clock afresh. */
 TW_API tw_ns tw_manager_now(tw_manager *manager);
 
-/* The workers' stats, merged. */
+/* The workers' stats, merged. It takes no lock, so counts that are changing may not add up. */
 TW_API void tw_manager_stats(tw_manager *manager, tw_stats *stats);
+
+/*
+ * Shows `each` a copy of every pending timer, in no particular order, and returns how many. In the
+ * copy, `delay` is the time left and `key` is 0. No lock is held, so `each` may use the manager,
+ * and the timer may have ended and released its `data` by then. One that is pending throughout is
+ * shown exactly once.
+ */
+TW_API size_t tw_manager_each(tw_manager *manager,
+                              void (*each)(tw_id id, const tw_task *task, void *context),
+                              void *context);
+
+/*
+ * Has `on_slow` called after each callback that took at least `threshold` of real time, on its
+ * worker and before its release. NULL removes it. Except on a worker, this waits until the hook
+ * that it replaces is not running.
+ */
+TW_API void tw_manager_on_slow(tw_manager *manager, tw_ns threshold, tw_slow_fn on_slow,
+                               void *context);
 
 /*
  * Begins to shut down, and waits up to `timeout` of real time for the workers to end. A timeout of
@@ -175,8 +211,14 @@ TW_API void tw_manager_stats(tw_manager *manager, tw_stats *stats);
 TW_API int tw_manager_shutdown(tw_manager *manager, tw_shutdown mode, tw_ns timeout);
 
 /*
- * Frees a manager, after TW_SHUTDOWN_ABORT if it is still running; accepts NULL. Do not call it on
- * a worker, or while a thread other than a worker may still use the manager.
+ * Frees a manager, after TW_SHUTDOWN_ABORT if it is still running; accepts NULL. No thread other
+ * than a worker may still use the manager, unless it is waiting in a shutdown or an advance.
+ *
+ * On a worker it waits for the other workers. That worker's last calls, releases and stop hook run
+ * after the callback returns, and may still use `event->manager`.
+ *
+ * Free an attached manager on its loop's thread, before uv_loop_close(). It does not wait:
+ * uv_run() finishes what is left.
  */
 TW_API void tw_manager_free(tw_manager *manager);
 

@@ -23,7 +23,7 @@ typedef struct tw_uv tw_uv;
 
 /*
  * Attaches a queue to a loop. Returns 0, -EBUSY if the queue is attached or watched already,
- * -EINVAL on the manual clock, -ENOMEM, or the error of tw_queue_fd().
+ * -EINVAL on the manual clock, -ENOMEM, or -EMFILE if descriptors are short.
  */
 TW_API int tw_uv_attach(tw_uv **adapter, struct uv_loop_s *loop, tw_queue *queue);
 
@@ -34,7 +34,8 @@ TW_API int tw_uv_attach(tw_uv **adapter, struct uv_loop_s *loop, tw_queue *queue
  */
 TW_API void tw_uv_detach(tw_uv *adapter);
 
-/* True for the handles of an adapter or a manager, which a walker must not free. */
+/* True for the handles of an adapter or a manager, which a walker must not free. Their `data`
+ * is NULL. */
 TW_API bool tw_uv_owns(const struct uv_handle_s *handle);
 
 #ifdef __cplusplus

@@ -1,134 +1,157 @@
-/* Calling user code on a worker: expiries, the last calls of a shutdown, and releases. */
-#include "internal.h"
+#include "dispatch.h"
 
 #include <errno.h>
 
-#include "../handle.h"
+#include "../os/clock.h"
+#include "reclaim.h"
 
-/* How much of each chore one turn does before the worker looks at its I/O and its clock. */
-enum { SWEEP_BATCH = 1024, RELEASE_BATCH = 256 };
-
-typedef struct {
-    void (*release)(void *data);
-    void *data;
-} release_call;
-
-/* The slot is free for reuse before its release runs, so the call is copied out of it. */
-static release_call free_slot(manager_worker *worker, task_slot *slot)
+/* Whoever learns that a timer has ended must find its place free, and the stats up to date. */
+static void end_timer(tw__worker *worker, tw__slot *slot)
 {
-    const release_call call = {.release = slot->release, .data = slot->timer.data};
-
-    tw_slab_put(&worker->slab, slot);
-    return call;
+    if (tw_entry_pending(&slot->timer.entry))
+        tw_timer_cancel(worker->queue, &slot->timer);
+    count_one(&worker->tally.ended);
+    tw__life_give_places(worker->setup->life, 1);
 }
 
-static void run_releases(manager_worker *worker, const release_call *calls, size_t count)
+void tw__cancel_running(tw__worker *worker)
 {
-    unlock(&worker->lock);
-    for (size_t i = 0; i < count; i++)
-        calls[i].release(calls[i].data);
-    lock_as_worker(&worker->lock);
+    if (worker->running_cancelled)
+        return;
+    if (tw_entry_pending(&worker->running->timer.entry))
+        count_one(&worker->tally.cancelled);
+    end_timer(worker, worker->running);
+    worker->running_cancelled = true;
 }
 
-static void finish_after_last_call(manager_worker *worker, task_slot *slot)
+static void finish_after_last_call(tw__worker *worker, tw__slot *slot)
 {
-    /* If it has ended already, it was cancelled in mid-call, and that caller may be waiting. */
-    if (slot->live)
-        tw_task_end(worker, slot);
+    void (*const release)(void *data) = slot->release;
+    void *const data = slot->timer.data;
+
+    if (worker->running_cancelled)
+        uv_cond_broadcast(&worker->user_code_returned);
     else
-        pthread_cond_broadcast(&worker->callback_returned);
-    tw_task_settle(worker, slot);
+        end_timer(worker, slot);
+    slot_set_state(slot, SLOT_ENDED);
+    tw__worker_update_hold(worker);
+    tw__retire_slot(worker, slot);
 
-    const release_call call = free_slot(worker, slot);
-
-    if (call.release != NULL)
-        run_releases(worker, &call, 1);
+    if (release != NULL) {
+        unlock(&worker->lock);
+        release(data);
+        lock_urgently(&worker->lock);
+    }
 }
 
-/* Returns whether the callback said that it was slow. */
-static bool call_task(manager_worker *worker, task_slot *slot, int status, tw_ns deadline)
+static unsigned call_unlocked(tw__worker *worker, const tw__slot *slot, const tw_event *event)
 {
     const tw_task_fn fn = slot->fn;
     void *const data = slot->timer.data;
-    const tw_event event = {.id = id_of(worker, slot),
+
+    unlock(&worker->lock);
+    const unsigned result = fn(event, data);
+
+    lock_urgently(&worker->lock);
+    return result;
+}
+
+static void report_slow_call(tw__worker *worker, const tw_slow_call *call)
+{
+    const tw_slow_fn on_slow = worker->on_slow;
+    void *const context = worker->on_slow_context;
+
+    worker->slow_reports_begun++;
+    unlock(&worker->lock);
+    on_slow(call, context);
+    lock_urgently(&worker->lock);
+    worker->slow_reports_ended++;
+    uv_cond_broadcast(&worker->user_code_returned);
+}
+
+OUT_OF_LINE static unsigned call_timed(tw__worker *worker, const tw__slot *slot,
+                                       const tw_event *event)
+{
+    const tw_task_fn fn = slot->fn;
+    tw_slow_call call = {.callback = (void (*)(void))fn, .data = slot->timer.data, .id = slot->id};
+
+    unlock(&worker->lock);
+    const tw_ns began = tw__clock_read(TW_CLOCK_MONOTONIC);
+    const unsigned result = fn(event, call.data);
+
+    call.took = tw__clock_read(TW_CLOCK_MONOTONIC) - began;
+    lock_urgently(&worker->lock);
+
+    /* The hook may have been changed during the call. */
+    if (worker->on_slow != NULL && call.took >= worker->slow_threshold)
+        report_slow_call(worker, &call);
+    return result;
+}
+
+/* Returns whether the callback said that it was slow. */
+static bool call_task(tw__worker *worker, tw__slot *slot, int status, tw_ns deadline)
+{
+    const tw_event event = {.id = slot->id,
                             .status = status,
                             .deadline = deadline,
-                            .missed = status == 0 ? tw_timer_missed(&slot->timer) : 0,
+                            .missed = status == 0 ? slot->timer.missed : 0,
                             .worker = worker->index,
-                            .loop = &worker->loop,
-                            .manager = worker->manager};
+                            .loop = worker->loop,
+                            .manager = worker->setup->manager};
 
-    worker->running = event.id;
-    unlock(&worker->lock);
-    const unsigned result = fn(&event, data);
+    worker->running = slot;
+    worker->running_cancelled = false;
 
-    lock_as_worker(&worker->lock);
-    worker->running = 0;
+    const unsigned result = worker->on_slow == NULL ? call_unlocked(worker, slot, &event)
+                                                    : call_timed(worker, slot, &event);
 
-    if ((result & TW_TASK_DONE) != 0 || !tw_timer_pending(&slot->timer))
+    worker->running = NULL;
+    if ((result & TW_TASK_DONE) == 0 && tw_entry_pending(&slot->timer.entry))
+        slot_set_state(slot, SLOT_FILED);
+    else
         finish_after_last_call(worker, slot);
     return (result & TW_TASK_SLOW) != 0;
 }
 
-static bool call_for_shutdown(manager_worker *worker, task_slot *slot, tw_ns deadline)
+bool tw__dispatch_last_call(tw__worker *worker, tw__slot *slot, tw_ns deadline)
 {
     tw_timer_cancel(worker->queue, &slot->timer);
-    worker->cancelled++;
+    count_one(&worker->tally.cancelled);
     return call_task(worker, slot, -ECANCELED, deadline);
 }
 
-static bool call_for_expiry(manager_worker *worker, task_slot *slot, tw_ns deadline)
+static bool call_for_expiry(tw__worker *worker, tw__slot *slot, tw_ns deadline)
 {
     slot->begun = true;
-    worker->fired++;
+    tally_expiry(&worker->tally, worker->queue->now - deadline);
     return call_task(worker, slot, 0, deadline);
 }
 
-void tw_dispatch_expiry(tw_queue *queue, tw_timer *timer)
+void tw__dispatch_expiry(tw_queue *queue, tw_timer *timer)
 {
-    manager_worker *const worker = tw_queue_data(queue);
-    task_slot *const slot = container_of(timer, task_slot, timer);
-    const tw_ns deadline = tw_queue_due(queue);
+    tw__worker *const worker = queue->data;
+    tw__slot *const slot = TW__CONTAINER_OF(timer, tw__slot, timer);
+
+    /* Periods that the queue has just skipped count only if the timer turns out to be live. */
+    const uint64_t missed = queue->stats.missed;
+
+    queue->stats.missed = 0;
+
+    /* A cancel came first, and its shard has the slot. The queue may have planned another period.
+     */
+    if (!slot_claim(slot, SLOT_RUNNING)) {
+        tw_timer_cancel(queue, timer);
+        tw__worker_update_hold(worker);
+        return;
+    }
+    if (missed > 0)
+        count_add(&worker->tally.missed, missed);
 
     /* A timer that comes due before the sweep reaches it must not slip through as an expiry. */
-    const bool slow = shutdown_ends(worker->manager, slot)
-                          ? call_for_shutdown(worker, slot, deadline)
-                          : call_for_expiry(worker, slot, deadline);
+    const bool slow = shutdown_ends_timer(worker, slot)
+                          ? tw__dispatch_last_call(worker, slot, queue->due)
+                          : call_for_expiry(worker, slot, queue->due);
 
     if (slow)
         tw_queue_break(queue);
-}
-
-sweep_result tw_dispatch_sweep(manager_worker *worker)
-{
-    if (!is_sweeping(worker) && is_drained(worker->manager))
-        begin_sweep(worker);
-
-    for (size_t i = 0; i < SWEEP_BATCH && is_sweeping(worker); i++) {
-        task_slot *const slot = slab_at(&worker->slab, worker->sweep_next++);
-
-        if (!slot->live || !shutdown_ends(worker->manager, slot))
-            continue;
-
-        const bool slow = call_for_shutdown(worker, slot, tw_timer_deadline(&slot->timer));
-
-        if (slow)
-            return SWEEP_WAS_SLOW;
-    }
-    return SWEEP_WAS_QUICK;
-}
-
-void tw_dispatch_releases(manager_worker *worker)
-{
-    release_call calls[RELEASE_BATCH];
-    size_t count = 0;
-
-    while (count < RELEASE_BATCH && worker->first_to_release != NULL) {
-        task_slot *const slot = worker->first_to_release;
-
-        worker->first_to_release = slot->next;
-        calls[count++] = free_slot(worker, slot);
-    }
-    if (count > 0)
-        run_releases(worker, calls, count);
 }

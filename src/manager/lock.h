@@ -1,5 +1,5 @@
 /*
- * A worker's mutex, which the worker gets ahead of other threads.
+ * A mutex that a worker gets ahead of other threads.
  *
  * A plain mutex goes to whoever asks at the right moment. That is nearly always a thread that is
  * starting timers flat out, and rarely a worker that has to be woken first, so timers run late.
@@ -7,67 +7,98 @@
 #ifndef TICKWHEEL_MANAGER_LOCK_H
 #define TICKWHEEL_MANAGER_LOCK_H
 
-#include <pthread.h>
-#include <stdatomic.h>
+#include "../os/errors.h"
 
-/* About as long as a caller holds the mutex. Sleeping instead would cost two system calls. */
+#include <stdatomic.h>
+#include <stdbool.h>
+
+/* Fields that different threads write are kept this far apart. */
+enum { CACHE_LINE = 64 };
+
+/* About as long as a start or a cancel holds a lock. Sleeping instead costs two system calls. */
 enum { LOCK_SPINS = 200 };
 
 typedef struct {
-    pthread_mutex_t mutex;
+    /* An urgent thread holds the turnstile while it waits, and others queue there instead of at the
+     * mutex. The flag only saves them that step at other times, so a stale read is harmless. */
+    atomic_bool urgent_waiter;
+    uv_mutex_t mutex;
+    uv_mutex_t turnstile;
+} tw__lock;
 
-    /* A waiting worker holds the turnstile, and callers queue there instead of at the mutex. The
-     * flag only saves them that step at other times, so a stale read of it is harmless. */
-    atomic_bool worker_waiting;
-    pthread_mutex_t turnstile;
-} worker_lock;
-
-static inline void lock_init(worker_lock *lock)
+static inline int lock_init(tw__lock *lock)
 {
-    pthread_mutex_init(&lock->mutex, NULL);
-    pthread_mutex_init(&lock->turnstile, NULL);
-    atomic_init(&lock->worker_waiting, false);
+    int error = uv_mutex_init(&lock->mutex);
+
+    if (error == 0) {
+        error = uv_mutex_init(&lock->turnstile);
+        if (error != 0)
+            uv_mutex_destroy(&lock->mutex);
+    }
+    atomic_init(&lock->urgent_waiter, false);
+    return tw__from_uv_error(error);
 }
 
-static inline void lock_destroy(worker_lock *lock)
+static inline void lock_destroy(tw__lock *lock)
 {
-    pthread_mutex_destroy(&lock->mutex);
-    pthread_mutex_destroy(&lock->turnstile);
+    uv_mutex_destroy(&lock->mutex);
+    uv_mutex_destroy(&lock->turnstile);
 }
 
-static inline void spin_then_lock(pthread_mutex_t *mutex)
+static inline void lock_politely(tw__lock *lock)
+{
+    if (atomic_load_explicit(&lock->urgent_waiter, memory_order_relaxed)) {
+        uv_mutex_lock(&lock->turnstile);
+        uv_mutex_unlock(&lock->turnstile);
+    }
+    uv_mutex_lock(&lock->mutex);
+}
+
+/* Takes the lock unless that means sleeping, as when its holder has lost the processor. */
+static inline bool lock_without_sleeping(tw__lock *lock)
 {
     for (int i = 0; i < LOCK_SPINS; i++) {
-        if (pthread_mutex_trylock(mutex) == 0)
-            return;
+        if (uv_mutex_trylock(&lock->mutex) == 0)
+            return true;
     }
-    pthread_mutex_lock(mutex);
+    return false;
 }
 
-static inline void lock_as_caller(worker_lock *lock)
+static inline void lock_urgently(tw__lock *lock)
 {
-    if (atomic_load_explicit(&lock->worker_waiting, memory_order_relaxed)) {
-        pthread_mutex_lock(&lock->turnstile);
-        pthread_mutex_unlock(&lock->turnstile);
-    }
-    pthread_mutex_lock(&lock->mutex);
-}
-
-static inline void lock_as_worker(worker_lock *lock)
-{
-    if (pthread_mutex_trylock(&lock->mutex) == 0)
+    if (uv_mutex_trylock(&lock->mutex) == 0)
         return;
 
-    pthread_mutex_lock(&lock->turnstile);
-    atomic_store_explicit(&lock->worker_waiting, true, memory_order_relaxed);
-    spin_then_lock(&lock->mutex);
-    atomic_store_explicit(&lock->worker_waiting, false, memory_order_relaxed);
-    pthread_mutex_unlock(&lock->turnstile);
+    uv_mutex_lock(&lock->turnstile);
+    atomic_store_explicit(&lock->urgent_waiter, true, memory_order_relaxed);
+    if (!lock_without_sleeping(lock))
+        uv_mutex_lock(&lock->mutex);
+    atomic_store_explicit(&lock->urgent_waiter, false, memory_order_relaxed);
+    uv_mutex_unlock(&lock->turnstile);
 }
 
-static inline void unlock(worker_lock *lock)
+static inline void unlock(tw__lock *lock)
 {
-    pthread_mutex_unlock(&lock->mutex);
+    uv_mutex_unlock(&lock->mutex);
+}
+
+/* Makes a plain mutex and its condition, or neither. Returns 0 or a negative errno. */
+static inline int monitor_init(uv_mutex_t *mutex, uv_cond_t *condition)
+{
+    int error = uv_mutex_init(mutex);
+
+    if (error == 0) {
+        error = uv_cond_init(condition);
+        if (error != 0)
+            uv_mutex_destroy(mutex);
+    }
+    return tw__from_uv_error(error);
+}
+
+static inline void monitor_destroy(uv_mutex_t *mutex, uv_cond_t *condition)
+{
+    uv_cond_destroy(condition);
+    uv_mutex_destroy(mutex);
 }
 
 #endif

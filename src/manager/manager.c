@@ -1,183 +1,162 @@
-/* Making, inspecting and freeing a manager. */
-#include "internal.h"
+/* The public calls on a whole manager: making it, its clock, shutting it down and freeing it. */
+#include "core.h"
 
-#include <assert.h>
 #include <errno.h>
-#include <signal.h>
-#include <stdlib.h>
-#include <string.h>
 
-#define DEFAULT_TICK TW_MS(1)
+#include "../os/clock.h"
+#include "../os/thread.h"
+#include "driver_attached.h"
+#include "driver_threads.h"
 
-/* What glibc gives. musl's 128 KiB is too little for callbacks that were written against that. */
-#define WORKER_STACK_SIZE ((size_t)8 << 20)
-
-_Static_assert(TW_MAX_WORKERS <= 1 << (64 - ID_WORKER_SHIFT), "an id must hold the worker");
-
-static tw_manager *allocate(const tw_manager_options *options)
+/* With no loop, the manager gets threads of its own. */
+static int make_manager(tw_manager **manager, uv_loop_t *loop, const tw_manager_options *options)
 {
-    const unsigned workers = options->workers != 0 ? options->workers : 1;
-    const size_t size = sizeof(tw_manager) + workers * sizeof(manager_worker);
-    tw_manager *const manager = aligned_alloc(CACHE_LINE, size);
-
-    if (manager == NULL)
-        return NULL;
-
-    memset(manager, 0, size);
-    manager->options = *options;
-    manager->options.workers = workers;
-    manager->options.tick = options->tick != 0 ? options->tick : DEFAULT_TICK;
-    manager->holds = 1;
-    pthread_mutex_init(&manager->advance_mutex, NULL);
-    pthread_mutex_init(&manager->mutex, NULL);
-
-    /* Timeouts must not follow the wall clock, which is the default. */
-    pthread_condattr_t monotonic;
-
-    pthread_condattr_init(&monotonic);
-    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
-    pthread_cond_init(&manager->changed, &monotonic);
-    pthread_condattr_destroy(&monotonic);
-    return manager;
-}
-
-static void deallocate(tw_manager *manager, unsigned workers_opened)
-{
-    for (unsigned i = 0; i < workers_opened; i++)
-        tw_worker_free(&manager->workers[i]);
-    pthread_cond_destroy(&manager->changed);
-    pthread_mutex_destroy(&manager->mutex);
-    pthread_mutex_destroy(&manager->advance_mutex);
-    free(manager);
-}
-
-/* A thread inherits its maker's signal mask. Faults stay unblocked, so crash handlers still run. */
-static int start_thread(manager_worker *worker)
-{
-    static const int faults[] = {SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
-    sigset_t asynchronous;
-    sigset_t original;
-    pthread_attr_t attributes;
-
-    sigfillset(&asynchronous);
-    for (size_t i = 0; i < sizeof faults / sizeof faults[0]; i++)
-        sigdelset(&asynchronous, faults[i]);
-
-    pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, WORKER_STACK_SIZE);
-    pthread_sigmask(SIG_SETMASK, &asynchronous, &original);
-
-    const int error = pthread_create(&worker->thread, &attributes, tw_worker_main, worker);
-
-    pthread_sigmask(SIG_SETMASK, &original, NULL);
-    pthread_attr_destroy(&attributes);
-    return -error;
-}
-
-static int start_worker(tw_manager *manager, unsigned index)
-{
-    manager_worker *const worker = &manager->workers[index];
-
-    worker->manager = manager;
-    worker->index = index;
-
-    int error = tw_worker_open(worker);
+    static const tw_manager_options defaults = {0};
+    tw_manager *made = NULL;
+    int error = tw__core_new(&made, options != NULL ? options : &defaults);
 
     if (error != 0)
         return error;
 
-    error = start_thread(worker);
-    if (error != 0) {
-        tw_worker_close_loop(worker);
-        tw_worker_free(worker);
-    }
-    return error;
-}
+    const int cancellation = tw__thread_defer_cancellation();
 
-/* Called with the manager's mutex held. */
-static void abandon(tw_manager *manager, unsigned workers_started)
-{
-    manager->abandoned = true;
-    pthread_mutex_unlock(&manager->mutex);
-    for (unsigned i = 0; i < workers_started; i++)
-        pthread_join(manager->workers[i].thread, NULL);
-    deallocate(manager, workers_started);
+    /* A start hook may free the manager, which must outlive this call all the same. */
+    tw__core_retain(made);
+    error =
+        loop != NULL ? tw__attached_start(made, loop, manager) : tw__threads_start(made, manager);
+    if (error != 0)
+        made->references--; /* the user's */
+    tw__core_release(made);
+    tw__thread_restore_cancellation(cancellation);
+    return error;
 }
 
 int tw_manager_new(tw_manager **manager, const tw_manager_options *options)
 {
-    static const tw_manager_options defaults = {0};
+    return manager != NULL ? make_manager(manager, NULL, options) : -EINVAL;
+}
 
-    if (options == NULL)
-        options = &defaults;
+int tw_manager_attach(tw_manager **manager, uv_loop_t *loop, const tw_manager_options *options)
+{
+    if (manager == NULL || loop == NULL || (options != NULL && options->workers > 1))
+        return -EINVAL;
+    return make_manager(manager, loop, options);
+}
 
-    /* The first worker's queue judges the tick and the clock. */
-    if (manager == NULL || options->workers > TW_MAX_WORKERS ||
-        !all_zero(options->reserved, sizeof options->reserved))
+tw_ns tw_manager_now(tw_manager *manager)
+{
+    return is_manual(manager) ? manager->manual.now : tw__clock_read(manager->options.clock);
+}
+
+/* A callback may free the manager while another thread waits for it. Returns what to end with. */
+static int begin_wait(tw_manager *manager)
+{
+    tw__core_retain(manager);
+    return tw__thread_defer_cancellation();
+}
+
+static void end_wait(tw_manager *manager, int cancellation)
+{
+    tw__core_release(manager);
+    tw__thread_restore_cancellation(cancellation);
+}
+
+int tw_manager_advance(tw_manager *manager, tw_ns by)
+{
+    if (is_inherited(manager))
+        return -ECHILD;
+    if (!is_manual(manager))
+        return -EINVAL;
+    if (tw__core_own_worker(manager) != NULL)
+        return -EDEADLK;
+
+    const int cancellation = begin_wait(manager);
+
+    tw__manual_advance(&manager->manual, by);
+    end_wait(manager, cancellation);
+    return 0;
+}
+
+static tw__phase phase_for(tw_shutdown mode)
+{
+    if (mode == TW_SHUTDOWN_JOIN)
+        return PHASE_JOIN;
+    return mode == TW_SHUTDOWN_STOP ? PHASE_STOP : PHASE_ABORT;
+}
+
+static int wait_for_workers(tw_manager *manager, tw_ns timeout)
+{
+    const unsigned workers = manager->options.workers;
+
+    if (tw__core_own_worker(manager) != NULL)
+        return tw__life_await(&manager->life, MILESTONE_ENDED, workers, 0) ? 0 : -EDEADLK;
+    if (!tw__life_await(&manager->life, MILESTONE_ENDED, workers, timeout))
+        return -ETIMEDOUT;
+    if (!manager->attached)
+        tw__threads_join(manager);
+    return 0;
+}
+
+int tw_manager_shutdown(tw_manager *manager, tw_shutdown mode, tw_ns timeout)
+{
+    if (is_inherited(manager))
+        return -ECHILD;
+    if ((unsigned)mode > TW_SHUTDOWN_ABORT)
         return -EINVAL;
 
-    tw_manager *const made = allocate(options);
+    const int cancellation = begin_wait(manager);
 
-    if (made == NULL)
-        return -ENOMEM;
+    tw__core_enter_phase(manager, phase_for(mode));
 
-    /* Each thread waits for the mutex, so no user code runs unless all of them have started. */
-    pthread_mutex_lock(&made->mutex);
-    for (unsigned i = 0; i < made->options.workers; i++) {
-        const int error = start_worker(made, i);
+    const int result = timeout > 0 ? wait_for_workers(manager, timeout) : 0;
 
-        if (error != 0) {
-            abandon(made, i);
-            return error;
-        }
-    }
+    end_wait(manager, cancellation);
+    return result;
+}
 
-    *manager = made;
-    while (made->workers_ready < made->options.workers)
-        pthread_cond_wait(&made->changed, &made->mutex);
-    pthread_mutex_unlock(&made->mutex);
-    return 0;
+/* The other workers cannot end while this one has a hold, and it cannot until they have. */
+static void waive_hold(tw__worker *worker)
+{
+    lock_politely(&worker->lock);
+    worker->hold_waived = true;
+    tw__worker_update_hold(worker);
+    unlock(&worker->lock);
+}
+
+static void end_threads(tw_manager *manager, tw__worker *own)
+{
+    const unsigned others = manager->options.workers - (own != NULL);
+
+    if (own != NULL)
+        waive_hold(own);
+    tw__life_await(&manager->life, MILESTONE_ENDED, others, TW_NEVER);
+    tw__threads_join(manager);
 }
 
 void tw_manager_free(tw_manager *manager)
 {
     if (manager == NULL)
         return;
-    assert(!tw_on_worker_thread(manager) && "a worker may not free its manager");
 
-    tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, TW_NEVER);
-    deallocate(manager, manager->options.workers);
-}
-
-tw_ns tw_manager_now(tw_manager *manager)
-{
-    if (is_manual(manager))
-        return manager->manual_now;
-    if (manager->options.clock == TW_CLOCK_BOOTTIME)
-        return read_clock(CLOCK_BOOTTIME);
-    return read_clock(CLOCK_MONOTONIC);
-}
-
-/* The queue cannot tell a reset from a start, or a timer's own end from a cancel. */
-static void read_worker_stats(manager_worker *worker, tw_stats *stats)
-{
-    lock_as_caller(&worker->lock);
-    tw_queue_stats(worker->queue, stats);
-    stats->started = worker->started;
-    stats->moved = worker->moved;
-    stats->fired = worker->fired;
-    stats->cancelled = worker->cancelled;
-    stats->pending = worker->live;
-    unlock(&worker->lock);
-}
-
-void tw_manager_stats(tw_manager *manager, tw_stats *stats)
-{
-    *stats = (tw_stats){.refused = manager->refused};
-    for (unsigned i = 0; i < manager->options.workers; i++) {
-        tw_stats of_worker;
-
-        read_worker_stats(&manager->workers[i], &of_worker);
-        tw_stats_merge(stats, &of_worker);
+    /* The memory stays: the fork may have caught another thread halfway through a change. */
+    if (is_inherited(manager)) {
+        if (manager->attached)
+            tw__attached_close(manager);
+        return;
     }
+
+    const int cancellation = tw__thread_defer_cancellation();
+    tw__worker *const own = tw__core_own_worker(manager);
+
+    /* Callbacks may still run after this call returns, but the hook's context may be gone. */
+    if (own != NULL || manager->attached)
+        tw_manager_on_slow(manager, 0, NULL, NULL);
+
+    tw__core_enter_phase(manager, PHASE_ABORT);
+    if (!manager->attached)
+        end_threads(manager, own);
+    else if (own != NULL)
+        tw__attached_close(manager);
+    tw__core_release(manager);
+    tw__thread_restore_cancellation(cancellation);
 }

@@ -1,96 +1,105 @@
 /*
- * The manual clock across workers. It moves in steps: every worker with work at the present time
- * takes a turn, and the clock moves on only when none has any. The last worker to end a step plans
- * the next, so a run of deadlines on one worker needs no hand-over between threads.
+ * The last worker to end a step plans the next, so a run of deadlines on one worker needs no
+ * hand-over between threads.
  */
-#include "internal.h"
+#include "manual.h"
 
-#include <errno.h>
+#include "filing.h"
+#include "reclaim.h"
 
-static void set_clock(tw_manager *manager, tw_ns time)
+int tw__manual_init(tw__manual_clock *clock, tw__worker *workers, unsigned worker_count)
 {
-    for (unsigned i = 0; i < manager->options.workers; i++) {
-        manager_worker *const worker = &manager->workers[i];
+    clock->workers = workers;
+    clock->worker_count = worker_count;
+    return monitor_init(&clock->mutex, &clock->changed);
+}
 
-        lock_as_caller(&worker->lock);
-        tw_queue_jump(worker->queue, time - manager->manual_now);
+void tw__manual_destroy(tw__manual_clock *clock)
+{
+    monitor_destroy(&clock->mutex, &clock->changed);
+}
+
+static void set_manual_time(tw__manual_clock *clock, tw_ns time)
+{
+    for (unsigned i = 0; i < clock->worker_count; i++) {
+        tw__worker *const worker = &clock->workers[i];
+
+        lock_politely(&worker->lock);
+        tw_queue_jump(worker->queue, time - clock->now);
         unlock(&worker->lock);
     }
-    manager->manual_now = time;
+    clock->now = time;
 }
 
 /* Asks a worker for a turn if it has work now. Returns when its queue next has any. */
-static tw_ns request_step_if_busy(manager_worker *worker, const manager_worker *planner)
+static tw_ns request_step_if_busy(tw__manual_clock *clock, tw__worker *worker,
+                                  const tw__worker *planner)
 {
-    tw_manager *const manager = worker->manager;
+    lock_politely(&worker->lock);
+    tw__file_staged(worker);
+    tw__collect_all(worker);
 
-    lock_as_caller(&worker->lock);
     const tw_ns wake = tw_queue_next_wake(worker->queue);
-    const bool due = wake <= manager->manual_now && wake != TW_NEVER;
+    const bool due = wake <= clock->now && wake != TW_NEVER;
 
-    if (due || worker->serving || has_chores(worker)) {
+    if (due || worker->in_turn || has_chores(worker)) {
         worker->step_requested = true;
-        manager->workers_stepping++;
+        clock->workers_stepping++;
         if (worker != planner)
-            tw_worker_ring(worker, 0);
+            tw__agenda_ring(&worker->agenda);
     }
     unlock(&worker->lock);
     return wake;
 }
 
-/* Moves the clock until a worker has work or the target is reached. Needs the manager's mutex. */
-static void plan_step(tw_manager *manager, const manager_worker *planner)
+/* Moves the clock until a worker has work or the target is reached. The clock's mutex is held. */
+static void plan_step(tw__manual_clock *clock, const tw__worker *planner)
 {
     for (;;) {
-        const unsigned turns_ended = manager->turns_ended;
-        tw_ns next = manager->advance_target;
+        const unsigned turns_ended = clock->turns_ended;
+        tw_ns next = clock->target;
 
-        for (unsigned i = 0; i < manager->options.workers; i++) {
-            const tw_ns wake = request_step_if_busy(&manager->workers[i], planner);
+        for (unsigned i = 0; i < clock->worker_count; i++) {
+            const tw_ns wake = request_step_if_busy(clock, &clock->workers[i], planner);
 
             if (wake < next)
                 next = wake;
         }
-        if (manager->workers_stepping > 0)
+        if (clock->workers_stepping > 0)
             return;
 
         /* A release that ended during the look may have started a timer on a worker before it. */
-        if (manager->turns_ended != turns_ended)
+        if (clock->turns_ended != turns_ended)
             continue;
-        if (manager->manual_now == manager->advance_target)
+        if (clock->now == clock->target)
             return;
-        set_clock(manager, next);
+        set_manual_time(clock, next);
     }
 }
 
-void tw_manual_step_done(manager_worker *worker)
+void tw__manual_step_done(tw__manual_clock *clock, const tw__worker *worker)
 {
-    tw_manager *const manager = worker->manager;
-
-    pthread_mutex_lock(&manager->mutex);
-    if (--manager->workers_stepping == 0)
-        plan_step(manager, worker);
-    if (manager->workers_stepping == 0)
-        pthread_cond_broadcast(&manager->changed);
-    pthread_mutex_unlock(&manager->mutex);
+    uv_mutex_lock(&clock->mutex);
+    if (--clock->workers_stepping == 0)
+        plan_step(clock, worker);
+    if (clock->workers_stepping == 0)
+        uv_cond_broadcast(&clock->changed);
+    uv_mutex_unlock(&clock->mutex);
 }
 
-int tw_manager_advance(tw_manager *manager, tw_ns by)
+void tw__manual_advance(tw__manual_clock *clock, tw_ns by)
 {
-    if (!is_manual(manager))
-        return -EINVAL;
-    if (tw_on_worker_thread(manager))
-        return -EDEADLK;
+    uv_mutex_lock(&clock->mutex);
+    while (clock->advancing)
+        uv_cond_wait(&clock->changed, &clock->mutex);
 
-    pthread_mutex_lock(&manager->advance_mutex);
-    pthread_mutex_lock(&manager->mutex);
-    manager->advancing = true;
-    manager->advance_target = tw_ns_add(manager->manual_now, by);
-    plan_step(manager, NULL);
-    while (manager->workers_stepping > 0)
-        pthread_cond_wait(&manager->changed, &manager->mutex);
-    manager->advancing = false;
-    pthread_mutex_unlock(&manager->mutex);
-    pthread_mutex_unlock(&manager->advance_mutex);
-    return 0;
+    clock->advancing = true;
+    clock->target = tw_ns_add(clock->now, by);
+    plan_step(clock, NULL);
+    while (clock->workers_stepping > 0)
+        uv_cond_wait(&clock->changed, &clock->mutex);
+
+    clock->advancing = false;
+    uv_cond_broadcast(&clock->changed);
+    uv_mutex_unlock(&clock->mutex);
 }

@@ -1,9 +1,12 @@
 /* Accepting or refusing new timers, one at a time or in batches, and choosing their workers. */
-#include "internal.h"
+#include "core.h"
 
 #include <errno.h>
 
-/* A batch goes in by slices of this many, so that no worker waits long for its lock. */
+#include "../os/clock.h"
+#include "filing.h"
+
+/* A batch goes in by slices of this many, so that no worker waits long for a shard's lock. */
 enum { SLICE = 256 };
 
 static bool task_valid(const tw_task *task)
@@ -15,45 +18,29 @@ static bool task_valid(const tw_task *task)
            all_zero(task->reserved, sizeof task->reserved);
 }
 
-static bool take_places(tw_manager *manager, size_t count)
+static tw__moment read_moment(tw_manager *manager)
 {
-    const size_t limit = manager->options.max_pending;
+    if (manager->clock_gives_stamps) {
+        const tw_ns now = tw__clock_read(manager->options.clock);
 
-    if (limit == 0)
-        return true;
-
-    size_t taken = manager->places_taken;
-
-    do {
-        if (count > limit - taken)
-            return false;
-    } while (!atomic_compare_exchange_weak(&manager->places_taken, &taken, taken + count));
-    return true;
+        return (tw__moment){.now = now, .stamp = now};
+    }
+    return (tw__moment){.now = tw_manager_now(manager),
+                        .stamp = ++manager->stamps_given,
+                        .in_advance = is_in_advance(manager)};
 }
 
-void tw_give_places(tw_manager *manager, size_t count)
-{
-    if (manager->options.max_pending != 0)
-        manager->places_taken -= count;
-}
-
-/* Claims `count` tickets of the round-robin, and returns the first. */
-static uint64_t take_tickets(tw_manager *manager, size_t count)
-{
-    if (manager->options.workers == 1 || count == 0)
-        return 0;
-    return atomic_fetch_add_explicit(&manager->next_ticket, count, memory_order_relaxed);
-}
-
-/* The worker for a task. One without a key uses up `*ticket`. */
-static unsigned choose_worker(const tw_manager *manager, const tw_task *task, uint64_t *ticket)
+/* The worker for a task. One without a key goes to `*next`, which then moves round. */
+static unsigned choose_worker(const tw_manager *manager, const tw_task *task, unsigned *next)
 {
     const unsigned workers = manager->options.workers;
 
-    if (workers == 1)
-        return 0;
-    if (task->key == 0)
-        return (unsigned)((*ticket)++ % workers);
+    if (task->key == 0) {
+        const unsigned chosen = *next;
+
+        *next = chosen + 1 < workers ? chosen + 1 : 0;
+        return chosen;
+    }
 
     /* Keys are often pointers, whose low bits are all alike, so mix them first. */
     const uint64_t mixed = task->key * UINT64_C(0x9e3779b97f4a7c15) >> 32;
@@ -61,20 +48,57 @@ static unsigned choose_worker(const tw_manager *manager, const tw_task *task, ui
     return (unsigned)(mixed * workers >> 32);
 }
 
+OUT_OF_LINE static void file_for_worker(tw__worker *worker)
+{
+    lock_politely(&worker->lock);
+    tw__file_staged(worker);
+    tw__worker_replan(worker);
+    unlock(&worker->lock);
+}
+
+static void unlock_after_staging(tw__worker *worker, tw__shard *shard)
+{
+    const bool crowded = shard->staged >= TW__MOST_STAGED;
+
+    unlock(&shard->lock);
+    if (crowded)
+        file_for_worker(worker);
+}
+
 typedef struct {
     const tw_task *tasks;
     tw_id *ids;
     size_t count;
-    uint64_t ticket;
-    tw_ns now;
+    unsigned lane;
+    unsigned next_worker;
+    tw__moment moment;
 } task_batch;
 
-static void unreserve_slots(tw_manager *manager, const size_t *needed, unsigned workers)
+static int reserve_slots_of(tw__worker *worker, unsigned lane, size_t count)
+{
+    tw__shard *const shard = tw__worker_shard(worker, lane);
+
+    if (shard == NULL)
+        return -ENOMEM;
+
+    lock_politely(&shard->lock);
+    const int error = tw__slab_reserve(&shard->slab, count);
+
+    unlock(&shard->lock);
+    return error;
+}
+
+static void unreserve_slots(tw_manager *manager, unsigned lane, const size_t *needed,
+                            unsigned workers)
 {
     for (unsigned i = 0; i < workers; i++) {
-        lock_as_caller(&manager->workers[i].lock);
-        tw_slab_unreserve(&manager->workers[i].slab, needed[i]);
-        unlock(&manager->workers[i].lock);
+        tw__shard *const shard = manager->workers[i].shards[lane];
+
+        if (needed[i] == 0)
+            continue;
+        lock_politely(&shard->lock);
+        tw__slab_unreserve(&shard->slab, needed[i]);
+        unlock(&shard->lock);
     }
 }
 
@@ -82,51 +106,44 @@ static void unreserve_slots(tw_manager *manager, const size_t *needed, unsigned 
 static int reserve_slots(tw_manager *manager, const task_batch *batch)
 {
     size_t needed[TW_MAX_WORKERS] = {0};
-    uint64_t ticket = batch->ticket;
+    unsigned next_worker = batch->next_worker;
 
     for (size_t i = 0; i < batch->count; i++)
-        needed[choose_worker(manager, &batch->tasks[i], &ticket)]++;
+        needed[choose_worker(manager, &batch->tasks[i], &next_worker)]++;
 
     for (unsigned i = 0; i < manager->options.workers; i++) {
-        if (needed[i] == 0)
-            continue;
-
-        lock_as_caller(&manager->workers[i].lock);
-        const int error = tw_slab_reserve(&manager->workers[i].slab, needed[i]);
-
-        unlock(&manager->workers[i].lock);
-        if (error != 0) {
-            unreserve_slots(manager, needed, i);
-            return error;
+        if (needed[i] > 0 && reserve_slots_of(&manager->workers[i], batch->lane, needed[i]) != 0) {
+            unreserve_slots(manager, batch->lane, needed, i);
+            return -ENOMEM;
         }
     }
     return 0;
 }
 
 /* Starts those of the batch's first `length` tasks that `chosen` gives to this worker. */
-static void start_share(manager_worker *worker, const task_batch *batch, const unsigned *chosen,
+static void start_share(tw__worker *worker, const task_batch *batch, const unsigned *chosen,
                         size_t length)
 {
-    lock_as_caller(&worker->lock);
+    tw__shard *const shard = worker->shards[batch->lane];
+
+    lock_politely(&shard->lock);
     for (size_t i = 0; i < length; i++) {
         if (chosen[i] != worker->index)
             continue;
 
-        const tw_id id = tw_task_start(worker, &batch->tasks[i], batch->now);
+        const tw_id id = tw__shard_stage(shard, &batch->tasks[i], &batch->moment);
 
         if (batch->ids != NULL)
             batch->ids[i] = id;
     }
+    unlock_after_staging(worker, shard);
 
-    /* A shutdown began after the batch was accepted, and its sweep may have passed these by. */
-    if (worker->manager->phase >= PHASE_STOP) {
-        begin_sweep(worker);
-        tw_worker_ring(worker, 0);
-    }
-    unlock(&worker->lock);
+    /* A shutdown files what it finds. These came later, and only the batch's hold covers them. */
+    if (is_closing(worker->setup->life))
+        file_for_worker(worker);
 }
 
-/* Starts the batch's first slice, taking each worker's lock once, and removes it from the batch. */
+/* Starts the batch's first slice, taking each shard's lock once, and removes it from the batch. */
 static void start_slice(tw_manager *manager, task_batch *batch)
 {
     const size_t length = batch->count < SLICE ? batch->count : SLICE;
@@ -134,7 +151,7 @@ static void start_slice(tw_manager *manager, task_batch *batch)
     bool involved[TW_MAX_WORKERS] = {false};
 
     for (size_t i = 0; i < length; i++) {
-        chosen[i] = choose_worker(manager, &batch->tasks[i], &batch->ticket);
+        chosen[i] = choose_worker(manager, &batch->tasks[i], &batch->next_worker);
         involved[chosen[i]] = true;
     }
     for (unsigned i = 0; i < manager->options.workers; i++) {
@@ -152,76 +169,93 @@ static int start_batch(tw_manager *manager, task_batch batch)
 {
     size_t unkeyed = 0;
 
-    if (!take_places(manager, batch.count))
+    if (!tw__life_take_places(&manager->life, batch.count))
         return -EAGAIN;
     for (size_t i = 0; i < batch.count; i++)
         unkeyed += batch.tasks[i].key == 0;
-    batch.ticket = take_tickets(manager, unkeyed);
+    batch.lane = tw__lanes_enter(&manager->lanes);
+    batch.next_worker =
+        tw__lanes_take_tickets(&manager->lanes, batch.lane, unkeyed, manager->options.workers);
 
     const int error = reserve_slots(manager, &batch);
 
     if (error != 0) {
-        tw_give_places(manager, batch.count);
+        tw__life_give_places(&manager->life, batch.count);
         return error;
     }
 
-    batch.now = tw_manager_now(manager);
+    batch.moment = read_moment(manager);
     while (batch.count > 0)
         start_slice(manager, &batch);
     return 0;
 }
 
-static bool accepts_from_this_thread(const tw_manager *manager)
+static bool accepts_from_this_thread(tw_manager *manager)
 {
-    const manager_phase phase = manager->phase;
+    const tw__phase phase = manager->life.phase;
 
-    return phase == PHASE_RUNNING || (phase == PHASE_JOIN && tw_on_worker_thread(manager));
+    return phase == PHASE_RUNNING || (phase == PHASE_JOIN && tw__core_own_worker(manager) != NULL);
 }
 
-static int submit_batch(tw_manager *manager, const tw_task *tasks, size_t count, tw_id *ids)
+OUT_OF_LINE static int submit_batch(tw_manager *manager, const tw_task *tasks, size_t count,
+                                    tw_id *ids)
 {
-    if (!accepts_from_this_thread(manager) || !tw_try_hold(manager))
+    if (!accepts_from_this_thread(manager) || !tw__life_hold(&manager->life))
         return -ESHUTDOWN;
 
     const int error =
         start_batch(manager, (task_batch){.tasks = tasks, .ids = ids, .count = count});
 
-    tw_drop_hold(manager);
+    tw__life_drop_hold(&manager->life);
     return error;
 }
 
 /*
- * The common case, in one visit to one lock. It needs no hold of its own: a shutdown sets the
- * phase, then takes each worker's lock, and only then gives up the manager's first hold.
+ * The common case, in one visit to the caller's own shard. It needs no hold: a shutdown sets the
+ * phase, then takes each shard's lock and files what it finds, and only then drops the first hold.
  */
-static int submit_one_while_running(tw_manager *manager, const tw_task *task, tw_id *id)
+static int start_one(tw_manager *manager, const tw_task *task, tw_id *id)
 {
-    if (!take_places(manager, 1))
-        return -EAGAIN;
+    const unsigned lane = tw__lanes_enter(&manager->lanes);
+    unsigned next_worker =
+        tw__lanes_take_tickets(&manager->lanes, lane, task->key == 0, manager->options.workers);
+    tw__worker *const worker = &manager->workers[choose_worker(manager, task, &next_worker)];
+    tw__shard *const shard = tw__worker_shard(worker, lane);
 
-    uint64_t ticket = take_tickets(manager, task->key == 0);
-    manager_worker *const worker = &manager->workers[choose_worker(manager, task, &ticket)];
-    const tw_ns now = tw_manager_now(manager);
+    if (shard == NULL)
+        return -ENOMEM;
 
-    lock_as_caller(&worker->lock);
-    const int error =
-        manager->phase == PHASE_RUNNING ? tw_slab_reserve(&worker->slab, 1) : -ESHUTDOWN;
+    const tw__moment moment = read_moment(manager);
+
+    lock_politely(&shard->lock);
+    const int error = is_closing(&manager->life) ? -ESHUTDOWN : tw__slab_reserve(&shard->slab, 1);
 
     if (error == 0) {
-        const tw_id started = tw_task_start(worker, task, now);
+        const tw_id started = tw__shard_stage(shard, task, &moment);
 
         if (id != NULL)
             *id = started;
     }
-    unlock(&worker->lock);
-
-    if (error != 0)
-        tw_give_places(manager, 1);
+    unlock_after_staging(worker, shard);
     return error;
 }
 
-static int submit(tw_manager *manager, const tw_task *tasks, size_t count, tw_id *ids)
+static int submit_one(tw_manager *manager, const tw_task *task, tw_id *id)
 {
+    if (!tw__life_take_places(&manager->life, 1))
+        return -EAGAIN;
+
+    const int error = start_one(manager, task, id);
+
+    if (error != 0)
+        tw__life_give_places(&manager->life, 1);
+    return error;
+}
+
+static int submit_tasks(tw_manager *manager, const tw_task *tasks, size_t count, tw_id *ids)
+{
+    if (is_inherited(manager))
+        return -ECHILD;
     if (tasks == NULL && count > 0)
         return -EINVAL;
     for (size_t i = 0; i < count; i++) {
@@ -229,8 +263,8 @@ static int submit(tw_manager *manager, const tw_task *tasks, size_t count, tw_id
             return -EINVAL;
     }
 
-    if (count == 1 && manager->phase == PHASE_RUNNING) {
-        const int error = submit_one_while_running(manager, tasks, ids);
+    if (count == 1 && !is_closing(&manager->life)) {
+        const int error = submit_one(manager, tasks, ids);
 
         /* A shutdown has just begun, and a join may still accept the timer. */
         if (error != -ESHUTDOWN)
@@ -239,13 +273,18 @@ static int submit(tw_manager *manager, const tw_task *tasks, size_t count, tw_id
     return submit_batch(manager, tasks, count, ids);
 }
 
-int tw_manager_submit(tw_manager *manager, const tw_task *tasks, size_t count, tw_id *ids)
+static int submit_and_count(tw_manager *manager, const tw_task *tasks, size_t count, tw_id *ids)
 {
-    const int error = submit(manager, tasks, count, ids);
+    const int error = submit_tasks(manager, tasks, count, ids);
 
-    if (error != 0)
+    if (error != 0 && error != -ECHILD)
         manager->refused += count;
     return error;
+}
+
+int tw_manager_submit(tw_manager *manager, const tw_task *tasks, size_t count, tw_id *ids)
+{
+    return submit_and_count(manager, tasks, count, ids);
 }
 
 int tw_manager_schedule(tw_manager *manager, tw_ns delay, tw_ns period, tw_task_fn fn, void *data,
@@ -253,5 +292,5 @@ int tw_manager_schedule(tw_manager *manager, tw_ns delay, tw_ns period, tw_task_
 {
     const tw_task task = {.delay = delay, .period = period, .fn = fn, .data = data};
 
-    return tw_manager_submit(manager, &task, 1, id);
+    return submit_and_count(manager, &task, 1, id);
 }

@@ -1,7 +1,6 @@
 #include "inject.h"
 
 #include <fcntl.h>
-#include <pthread.h>
 #include <stdatomic.h>
 
 #include <uv.h>
@@ -46,12 +45,11 @@ static void *count_block(void *block)
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
-void *__real_aligned_alloc(size_t alignment, size_t size);
 void *__real_realloc(void *block, size_t size);
 void __real_free(void *block);
-int __real_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
-                          void *argument);
-int __real_pthread_join(pthread_t thread, void **result);
+int __real_uv_thread_create_ex(uv_thread_t *thread, const uv_thread_options_t *options,
+                               uv_thread_cb run, void *argument);
+int __real_uv_thread_join(uv_thread_t *thread);
 int __real_timerfd_create(int clock, int flags);
 int __real_eventfd(unsigned count, int flags);
 int __real_uv_loop_init(uv_loop_t *loop);
@@ -73,11 +71,6 @@ void *__wrap_calloc(size_t count, size_t size)
     return fails(FAULT_MEMORY, ENOMEM) ? NULL : count_block(__real_calloc(count, size));
 }
 
-void *__wrap_aligned_alloc(size_t alignment, size_t size)
-{
-    return fails(FAULT_MEMORY, ENOMEM) ? NULL : count_block(__real_aligned_alloc(alignment, size));
-}
-
 void *__wrap_realloc(void *block, size_t size)
 {
     return fails(FAULT_MEMORY, ENOMEM) ? NULL : realloc_without_faults(block, size);
@@ -89,22 +82,22 @@ void __wrap_free(void *block)
     __real_free(block);
 }
 
-int __wrap_pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
-                          void *argument)
+int __wrap_uv_thread_create_ex(uv_thread_t *thread, const uv_thread_options_t *options,
+                               uv_thread_cb run, void *argument)
 {
     if (fails(FAULT_THREAD, EAGAIN))
-        return EAGAIN;
+        return UV_EAGAIN;
 
-    const int error = __real_pthread_create(thread, attributes, run, argument);
+    const int error = __real_uv_thread_create_ex(thread, options, run, argument);
 
     threads_held += error == 0;
     return error;
 }
 
-int __wrap_pthread_join(pthread_t thread, void **result)
+int __wrap_uv_thread_join(uv_thread_t *thread)
 {
     threads_held--;
-    return __real_pthread_join(thread, result);
+    return __real_uv_thread_join(thread);
 }
 
 int __wrap_timerfd_create(int clock, int flags)

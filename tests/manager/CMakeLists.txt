@@ -13,5 +13,7 @@ foreach(topic workers schedule batch cancel reset manual modes shutdown loop rac
   tickwheel_test(${topic} SOURCES ${topic}.c LIBRARIES manager_harness)
 endforeach()
 
-tickwheel_test(slab SOURCES slab.c ${PROJECT_SOURCE_DIR}/src/manager/slab.c LIBRARIES tickwheel)
+tickwheel_test(slab SOURCES slab.c ${PROJECT_SOURCE_DIR}/src/manager/slab.c
+                            ${PROJECT_SOURCE_DIR}/src/os/process.c
+               LIBRARIES tickwheel tickwheel::libuv)
 target_include_directories(test_manager_slab PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -182,14 +182,21 @@ static void make_random_call(timer_group *group)
 /* Returns the number of periods skipped. */
 static uint64_t plan_next_period(model_timer *timer, tw_ns now)
 {
-    const uint64_t behind = (now - timer->deadline) / timer->period;
-    const uint64_t skipped = timer->policy == TW_MISSED_BURST ? 0 : behind;
+    /* A stall counts from the tick that the call was planned for, if that is within a period. */
+    const tw_ns planned = now - now % options.tick;
+    const bool excused = timer->period >= options.tick && planned > timer->deadline &&
+                         planned - timer->deadline < timer->period;
+    const uint64_t behind = (now - (excused ? planned : timer->deadline)) / timer->period;
+    const bool bursts = timer->policy == TW_MISSED_BURST;
+    const uint64_t skipped = bursts ? 0 : behind;
 
     if (skipped > 0 && timer->policy == TW_MISSED_DELAY)
         timer->deadline = now + timer->period;
     else
         timer->deadline += (skipped + 1) * timer->period;
-    timer->fires_at = timer->deadline > now ? round_up(timer->deadline) : now;
+    timer->fires_at = round_up(timer->deadline);
+    if (timer->fires_at < now || (bursts && behind > 0))
+        timer->fires_at = now;
     return skipped;
 }
 

@@ -95,7 +95,7 @@ static void options_out_of_range_are_refused(void **state)
     assert_refused((tw_manager_options){.workers = TW_MAX_WORKERS + 1});
     assert_refused((tw_manager_options){.tick = TW_US(1) - 1});
     assert_refused((tw_manager_options){.tick = AN_HOUR + 1});
-    assert_refused((tw_manager_options){.clock = (tw_clock)(TW_CLOCK_MANUAL + 1)});
+    assert_refused((tw_manager_options){.clock = (tw_clock)(TW_CLOCK_WALL + 1)});
 }
 
 static void each_reserved_word_must_be_zero(void **state)

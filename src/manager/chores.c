@@ -1,0 +1,123 @@
+/*
+ * A turn does one batch of each chore, so that none holds up the timers or the I/O. A chore that
+ * the last turn left unfinished then takes its fair share, as a pass does: it goes on for as long
+ * as it was kept waiting.
+ */
+#include "chores.h"
+
+#include "../os/clock.h"
+#include "dispatch.h"
+#include "reclaim.h"
+
+enum { SWEEP_BATCH = 1024, RELEASE_BATCH = 256 };
+
+static tw_ns end_of_share(const tw__backlog *backlog)
+{
+    if (!backlog->behind)
+        return 0;
+
+    const tw_ns now = tw__clock_read(TW_CLOCK_MONOTONIC);
+
+    return tw_ns_add(now, now - backlog->left_off_at);
+}
+
+static bool share_lasts(tw_ns end)
+{
+    return end != 0 && tw__clock_read(TW_CLOCK_MONOTONIC) < end;
+}
+
+static void leave_off(tw__backlog *backlog, bool behind)
+{
+    backlog->behind = behind;
+    if (behind)
+        backlog->left_off_at = tw__clock_read(TW_CLOCK_MONOTONIC);
+}
+
+static bool claim_for_shutdown(tw__slot *slot, void *worker)
+{
+    return shutdown_ends_timer(worker, slot) && slot_claim(slot, SLOT_RUNNING);
+}
+
+static tw__sweep_result sweep_a_batch(tw__worker *worker)
+{
+    size_t budget = SWEEP_BATCH;
+
+    for (;;) {
+        tw__slot *const slot =
+            tw__worker_walk(worker, &worker->sweep, &budget, claim_for_shutdown, worker);
+
+        if (slot == NULL)
+            return SWEEP_WAS_QUICK;
+        if (tw__dispatch_last_call(worker, slot, slot->timer.deadline))
+            return SWEEP_WAS_SLOW;
+    }
+}
+
+tw__sweep_result tw__sweep(tw__worker *worker)
+{
+    const tw_ns end = end_of_share(&worker->sweeping);
+    tw__sweep_result result = SWEEP_WAS_QUICK;
+
+    /* Once the manager is drained, the background timers that earlier sweeps spared go too. */
+    if (!is_sweeping(worker) && is_drained(worker->setup->life))
+        begin_sweep(worker);
+
+    while (is_sweeping(worker)) {
+        result = sweep_a_batch(worker);
+        if (result == SWEEP_WAS_SLOW || !share_lasts(end))
+            break;
+    }
+    leave_off(&worker->sweeping, is_sweeping(worker));
+    return result;
+}
+
+static void release_a_batch(tw__worker *worker)
+{
+    struct {
+        void (*release)(void *data);
+        void *data;
+    } calls[RELEASE_BATCH];
+    size_t count = 0;
+
+    for (; count < RELEASE_BATCH && worker->to_release.length > 0; count++) {
+        tw__slot *const slot = slot_list_take(&worker->to_release);
+
+        calls[count].release = slot->release;
+        calls[count].data = slot->timer.data;
+        tw__retire_slot(worker, slot);
+    }
+
+    unlock(&worker->lock);
+    for (size_t i = 0; i < count; i++)
+        calls[i].release(calls[i].data);
+    lock_urgently(&worker->lock);
+}
+
+/*
+ * A share of the time is not enough if a release takes longer than the callback that causes it. So
+ * while releases are behind, each new timer also pays for one. The timers that are pending and the
+ * releases that are owed then cannot grow in sum.
+ */
+static uint64_t releases_to_pay_for(tw__worker *worker)
+{
+    const uint64_t paid_for = worker->starts_paid_for;
+
+    worker->starts_paid_for = tw__worker_starts(worker);
+    return worker->releases.behind ? worker->starts_paid_for - paid_for : 0;
+}
+
+void tw__run_releases(tw__worker *worker)
+{
+    if (worker->to_release.length == 0)
+        return;
+
+    const tw_ns end = end_of_share(&worker->releases);
+    const uint64_t least = RELEASE_BATCH + releases_to_pay_for(worker);
+
+    for (uint64_t done = 0; worker->to_release.length > 0; done += RELEASE_BATCH) {
+        if (done >= least && !share_lasts(end))
+            break;
+        release_a_batch(worker);
+    }
+    leave_off(&worker->releases, worker->to_release.length > 0);
+}

@@ -1,0 +1,53 @@
+/*
+ * An alarm ends a libuv loop's wait for I/O at a time on one of our clocks, and never before it.
+ * A uv_timer_t alone cannot: its clock is cached and cut to milliseconds, and only the loop's
+ * thread may set it.
+ *
+ * An alarm only raises `rang`. Its owner looks at that after the iteration's I/O.
+ */
+#ifndef TICKWHEEL_OS_ALARM_H
+#define TICKWHEEL_OS_ALARM_H
+
+#include "handles.h"
+
+#include <stdatomic.h>
+
+#include <tickwheel/queue.h>
+
+typedef struct {
+    bool rang;
+    tw__handle listener; /* the handle to reference, if the alarm is to keep the loop alive */
+
+#if TW__HAS_TIMERFD
+    int fd;
+    unsigned fork_count; /* when it began to follow a queue */
+#else
+    tw_clock clock;
+    _Atomic tw_ns time;
+    tw__handle countdown;
+#endif
+} tw__alarm;
+
+/* Makes an alarm that is not set, on a real clock. Returns 0 or a negative errno. */
+int tw__alarm_init(tw__alarm *alarm, tw_clock clock);
+
+/* Adds the alarm's handles to a group, and so to its loop. Returns 0 or a negative errno. */
+int tw__alarm_listen(tw__alarm *alarm, tw__handle_group *group);
+
+/*
+ * Sets the alarm for `time`, or for TW_NEVER, from any one thread at a time. One that has rung
+ * must be set again before the loop sleeps.
+ */
+void tw__alarm_set(tw__alarm *alarm, tw_ns time);
+
+/* Frees what tw__alarm_init() made. The loop may not run again until the group is closing. */
+void tw__alarm_free(tw__alarm *alarm);
+
+/*
+ * In place of all the above: an alarm that the queue itself keeps set for its next wake-up.
+ * Returns 0 or a negative errno. Stop following before the group is closed.
+ */
+int tw__alarm_follow(tw__alarm *alarm, tw__handle_group *group, tw_queue *queue);
+void tw__alarm_unfollow(tw__alarm *alarm, tw_queue *queue);
+
+#endif

@@ -1,0 +1,114 @@
+/*
+ * The alarm of systems with no timerfd. Setting it wakes the loop, which then counts down with a
+ * uv_timer_t, and reads our own clock before it believes that the time has come.
+ */
+#include "alarm.h"
+
+#if !TW__HAS_TIMERFD
+
+#include <errno.h>
+
+#include "../queue/internal.h"
+#include "clock.h"
+#include "thread.h"
+
+static void count_down(tw__alarm *alarm, tw_ns wait)
+{
+    /* libuv's clock sees no step, and perhaps no suspend. */
+    if (alarm->clock != TW_CLOCK_MONOTONIC && wait > TW__LONGEST_WALL_SLEEP)
+        wait = TW__LONGEST_WALL_SLEEP;
+
+    /* Round up: a wait that became 0 would make the loop spin. */
+    uv_update_time(alarm->countdown.group->loop);
+    tw__handle_start_timer(&alarm->countdown, (wait - 1) / TW_MS(1) + 1);
+}
+
+static void check_the_time(tw__handle *listener)
+{
+    tw__alarm *const alarm = TW__CONTAINER_OF(listener, tw__alarm, listener);
+    const tw_ns time = alarm->time;
+    const tw_ns now = tw__clock_read(alarm->clock);
+
+    if (time <= now)
+        alarm->rang = true;
+    if (time <= now || time == TW_NEVER)
+        uv_timer_stop(&alarm->countdown.as.timer);
+    else
+        count_down(alarm, time - now);
+}
+
+static void wake_listener(tw__alarm *alarm)
+{
+    const int cancellation = tw__thread_defer_cancellation();
+
+    uv_async_send(&alarm->listener.as.async);
+    tw__thread_restore_cancellation(cancellation);
+}
+
+/* After its timers libuv may wait for I/O, so raising `rang` here could go unnoticed. */
+static void on_countdown_over(tw__handle *countdown)
+{
+    tw__alarm *const alarm = TW__CONTAINER_OF(countdown, tw__alarm, countdown);
+
+    if (!uv_is_closing(&alarm->listener.as.any))
+        wake_listener(alarm);
+}
+
+int tw__alarm_init(tw__alarm *alarm, tw_clock clock)
+{
+    alarm->clock = clock;
+    alarm->time = TW_NEVER;
+    return 0;
+}
+
+int tw__alarm_listen(tw__alarm *alarm, tw__handle_group *group)
+{
+    const int error = tw__handle_add_async(group, &alarm->listener, check_the_time);
+
+    if (error == 0)
+        tw__handle_add_timer(group, &alarm->countdown, on_countdown_over);
+    return error;
+}
+
+void tw__alarm_set(tw__alarm *alarm, tw_ns time)
+{
+    /* uv_async_send() gives up on an unfenced read of its own flag. The exchange is the fence that
+     * keeps it from doing so while the loop can still read the old time. */
+    atomic_exchange(&alarm->time, time);
+    wake_listener(alarm);
+}
+
+void tw__alarm_free(tw__alarm *alarm)
+{
+    (void)alarm;
+}
+
+static void set_for_queue(tw_ns time, void *context)
+{
+    tw__alarm *const alarm = context;
+
+    /* Timers may still be used after a walker has closed the handles. */
+    if (!uv_is_closing(&alarm->listener.as.any))
+        tw__alarm_set(alarm, time);
+}
+
+int tw__alarm_follow(tw__alarm *alarm, tw__handle_group *group, tw_queue *queue)
+{
+    if (queue->clock == TW_CLOCK_MANUAL)
+        return -EINVAL;
+    tw__alarm_init(alarm, queue->clock);
+
+    const int error = tw__alarm_listen(alarm, group);
+
+    if (error == 0)
+        tw__queue_set_on_arm(queue, set_for_queue, alarm);
+    return error;
+}
+
+void tw__alarm_unfollow(tw__alarm *alarm, tw_queue *queue)
+{
+    (void)alarm;
+    tw__queue_set_on_arm(queue, NULL, NULL);
+}
+
+#endif
