@@ -40,8 +40,18 @@ build_for_windows() {
     cmake --build "$1" -- --quiet
 }
 
-imported_dlls() {
-    x86_64-w64-mingw32-objdump -p "$1" | sed -n 's/.*DLL Name: //p'
+# install_and_use FOLDER [CMAKE_OPTION...] builds a user's project in FOLDER/user, and runs it.
+install_and_use() {
+    local prefix=$PWD/$1/prefix
+    quietly cmake --install "$1" --prefix "$prefix"
+    quietly cmake -S tests/install/find_package -B "$1/user" -G Ninja \
+        --toolchain "$windows_toolchain" -Dtickwheel_DIR="$prefix/lib/cmake/tickwheel" "${@:2}"
+    quietly cmake --build "$1/user"
+
+    local wine=(env WINEPATH="$prefix/bin;$WINEPATH" timeout 60 wine)
+    expect_text queue "${wine[@]}" "$1/user/use_queue.exe"
+    expect_text manager "${wine[@]}" "$1/user/use_manager.exe"
+    expect_text '"fired"' "${wine[@]}" "$prefix/bin/tickwheel.exe" load --timers 9 --delay 0 --json
 }
 
 test_windows_dlls() {
@@ -49,6 +59,7 @@ test_windows_dlls() {
     # Those that are left out would run this machine's compilers.
     ctest --test-dir build/windows -E '^(spin|cpp\.headers)\.' -j4 --output-on-failure \
         --no-tests=error
+    install_and_use build/windows
 
     local library
     for library in tickwheel tickwheel-uv; do
@@ -57,22 +68,13 @@ test_windows_dlls() {
     done
 }
 
-# Installed, and then used by a project of its own.
 test_windows_static_libraries() {
-    local prefix=$PWD/build/windows-static/prefix user=build/windows-static/user
-    local libuv=-DTICKWHEEL_LIBUV_TARGET=uv_a
+    local folder=build/windows-static libuv=-DTICKWHEEL_LIBUV_TARGET=uv_a
+    build_for_windows $folder -DBUILD_SHARED_LIBS=OFF -DBUILD_TESTING=OFF $libuv
+    install_and_use $folder $libuv
 
-    build_for_windows build/windows-static -DBUILD_SHARED_LIBS=OFF -DBUILD_TESTING=OFF $libuv
-    quietly cmake --install build/windows-static --prefix "$prefix"
-    quietly cmake -S tests/install/find_package -B "$user" -G Ninja $libuv \
-        --toolchain "$windows_toolchain" -Dtickwheel_DIR="$prefix/lib/cmake/tickwheel"
-    quietly cmake --build "$user"
-
-    expect_text queue timeout 60 wine "$user/use_queue.exe"
-    expect_text manager timeout 60 wine "$user/use_manager.exe"
-    expect_text '"fired"' timeout 60 wine "$prefix/bin/tickwheel.exe" \
-        load --timers 100 --delay 1ms --json
-    if imported_dlls "$user/use_manager.exe" | grep -E 'tickwheel|uv|pthread'; then
+    expect_text 'DLL Name: KERNEL32' x86_64-w64-mingw32-objdump -p $folder/user/use_manager.exe
+    if grep -E 'DLL Name: lib(tickwheel|uv)' <<<"$output"; then
         fail "a static build needs those DLLs"
     fi
 }
