@@ -12,6 +12,12 @@ add_library(test_support INTERFACE)
 target_include_directories(test_support INTERFACE ${CMAKE_CURRENT_SOURCE_DIR})
 target_compile_options(test_support INTERFACE -Wall -Wextra -Wno-unused-parameter)
 target_link_libraries(test_support INTERFACE PkgConfig::CMOCKA Threads::Threads)
+if(TICKWHEEL_TIMERFD)
+  target_compile_definitions(test_support INTERFACE HAS_TIMERFD)
+endif()
+if(WIN32)
+  target_link_libraries(test_support INTERFACE ws2_32)
+endif()
 
 # tickwheel_test(<name> SOURCES <file>... LIBRARIES <target>...)
 #

@@ -43,9 +43,6 @@ tickwheel_test(duration SOURCES duration.cpp LIBRARIES tickwheel::tickwheel)
 # Unoptimised, so that no use of libtickwheel-uv can be dropped before the link would catch it.
 tickwheel_test(timer SOURCES timer.cpp LIBRARIES tickwheel::tickwheel)
 target_compile_options(test_cpp_timer PRIVATE -O0)
-if(TICKWHEEL_TIMERFD)
-  target_compile_definitions(test_cpp_timer PRIVATE HAS_TIMERFD)
-endif()
 
 tickwheel_test(lifetime SOURCES lifetime.cpp LIBRARIES tickwheel::tickwheel)
 tickwheel_test(arithmetic SOURCES arithmetic.cpp LIBRARIES tickwheel::tickwheel)

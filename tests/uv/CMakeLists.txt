@@ -1,5 +1,8 @@
+add_library(uv_fixture STATIC fixture.c)
+target_link_libraries(uv_fixture PUBLIC test_support tickwheel::uv)
+
 foreach(name attach liveness orders passes teardown)
-  tickwheel_test(${name} SOURCES ${name}.c fixture.c LIBRARIES tickwheel::uv)
+  tickwheel_test(${name} SOURCES ${name}.c LIBRARIES uv_fixture)
 endforeach()
 
 if(TICKWHEEL_TIMERFD)

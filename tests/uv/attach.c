@@ -1,8 +1,18 @@
 /* Attaching: what is refused, what it adds to the loop, and doing it again. */
 #include <errno.h>
+
+#ifdef HAS_TIMERFD
 #include <sys/resource.h>
+#endif
 
 #include "fixture.h"
+
+/* Not every system has a clock that counts suspend. */
+#ifdef __linux__
+#define OTHER_CLOCK TW_CLOCK_BOOTTIME
+#else
+#define OTHER_CLOCK TW_CLOCK_WALL
+#endif
 
 static void assert_timers_fire(fixture *f)
 {
@@ -85,6 +95,7 @@ static void null_arguments_are_refused(void **state)
     assert_refused(&f->loop, NULL, -EINVAL);
 }
 
+#ifdef HAS_TIMERFD
 static void a_lack_of_descriptors_is_reported_and_can_be_retried(void **state)
 {
     fixture *const f = *state;
@@ -103,6 +114,7 @@ static void a_lack_of_descriptors_is_reported_and_can_be_retried(void **state)
     attach(f);
     assert_timers_fire(f);
 }
+#endif
 
 static void the_number_of_handles_does_not_depend_on_the_timers(void **state)
 {
@@ -131,10 +143,10 @@ static void only_the_adapters_handles_are_owned(void **state)
     void *const lookalikes[] = {NULL, (void *)1, f->adapter, f->queue, f};
     unsigned owned = 0;
 
-    open_pipe(f);
+    open_connection(f);
     for (size_t i = 0; i < ARRAY_LENGTH(lookalikes); i++) {
-        f->pipe_poll.data = lookalikes[i];
-        assert_false(tw_uv_owns((uv_handle_t *)&f->pipe_poll));
+        f->reader_poll.data = lookalikes[i];
+        assert_false(tw_uv_owns((uv_handle_t *)&f->reader_poll));
     }
     uv_walk(&f->loop, count_owned, &owned);
     assert_int_equal(owned, handles);
@@ -178,7 +190,7 @@ static void queues_on_different_clocks_share_a_loop(void **state)
     tw_queue *second;
     tw_uv *adapter;
 
-    assert_int_equal(tw_queue_new(&second, &(tw_queue_options){.clock = TW_CLOCK_BOOTTIME}), 0);
+    assert_int_equal(tw_queue_new(&second, &(tw_queue_options){.clock = OTHER_CLOCK}), 0);
     assert_int_equal(tw_uv_attach(&adapter, &f->loop, second), 0);
     tw_timer_start(f->queue, &f->timers[0], TW_MS(1), 0);
     tw_timer_start(second, &f->timers[1], TW_MS(10), 0);
@@ -198,7 +210,9 @@ int main(void)
         loop_test(a_watched_queue_is_refused_and_keeps_its_watcher),
         loop_test(the_manual_clock_is_refused_and_left_unwatched),
         loop_test(null_arguments_are_refused),
+#ifdef HAS_TIMERFD
         loop_test(a_lack_of_descriptors_is_reported_and_can_be_retried),
+#endif
         loop_test(the_number_of_handles_does_not_depend_on_the_timers),
         loop_test(only_the_adapters_handles_are_owned),
         loop_test(a_queue_can_be_attached_again_before_the_old_handles_have_closed),

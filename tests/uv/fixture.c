@@ -1,8 +1,10 @@
 #include "fixture.h"
 
-#include <poll.h>
 #include <stdlib.h>
-#include <unistd.h>
+
+#ifdef HAS_TIMERFD
+#include <poll.h>
+#endif
 
 int set_up(void **state)
 {
@@ -21,18 +23,17 @@ int set_up(void **state)
 int tear_down(void **state)
 {
     fixture *const f = *state;
+    const bool connected = f->reader_poll.data != NULL;
 
     detach(f);
     tw_queue_free(f->queue);
 
     /* No walk here: it would hide a handle that the adapter left open. */
-    if (f->pipe_poll.data != NULL) {
-        if (!uv_is_closing((uv_handle_t *)&f->pipe_poll))
-            uv_close((uv_handle_t *)&f->pipe_poll, NULL);
-        close(f->pipe_fds[0]);
-        close(f->pipe_fds[1]);
-    }
+    if (connected && !uv_is_closing((uv_handle_t *)&f->reader_poll))
+        uv_close((uv_handle_t *)&f->reader_poll, NULL);
     run_until_done(f);
+    if (connected)
+        close_sockets(&f->connection);
     assert_int_equal(uv_loop_close(&f->loop), 0);
     free(f);
     return 0;
@@ -63,33 +64,37 @@ void run_until_done(fixture *f)
 
 void await_work(fixture *f)
 {
+#ifdef HAS_TIMERFD
     struct pollfd queue = {.fd = tw_queue_fd(f->queue), .events = POLLIN};
 
     assert_int_equal(poll(&queue, 1, 30000), 1);
+#else
+    for (int ms; (ms = tw_queue_timeout_ms(f->queue)) != 0; uv_sleep((unsigned)ms))
+        assert_in_range(ms, 1, 30000);
+#endif
 }
 
 static void read_byte(uv_poll_t *poll, int status, int events)
 {
     fixture *const f = poll->data;
-    char byte;
 
-    assert_int_equal(read(f->pipe_fds[0], &byte, 1), 1);
+    assert_true(receive_one_byte(&f->connection));
     f->bytes_read++;
     f->calls_at_last_read = f->calls;
 }
 
-void open_pipe(fixture *f)
+void open_connection(fixture *f)
 {
-    assert_int_equal(pipe(f->pipe_fds), 0);
-    assert_int_equal(uv_poll_init(&f->loop, &f->pipe_poll, f->pipe_fds[0]), 0);
-    f->pipe_poll.data = f;
-    uv_poll_start(&f->pipe_poll, UV_READABLE, read_byte);
-    uv_unref((uv_handle_t *)&f->pipe_poll);
+    assert_true(open_sockets(&f->connection));
+    assert_int_equal(uv_poll_init_socket(&f->loop, &f->reader_poll, f->connection.reader), 0);
+    f->reader_poll.data = f;
+    uv_poll_start(&f->reader_poll, UV_READABLE, read_byte);
+    uv_unref((uv_handle_t *)&f->reader_poll);
 }
 
 void write_byte(fixture *f)
 {
-    assert_int_equal(write(f->pipe_fds[1], ".", 1), 1);
+    assert_true(send_one_byte(&f->connection));
 }
 
 static void close_handle(uv_handle_t *handle, void *unused)

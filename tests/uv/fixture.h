@@ -6,6 +6,7 @@
 #include <uv.h>
 
 #include "support/clock.h"
+#include "support/sockets.h"
 #include "support/test.h"
 
 #define HOUR TW_SEC(3600)
@@ -21,9 +22,9 @@ typedef struct {
     tw_timer timers[10 * BUDGET];
     unsigned calls;
 
-    /* A pipe that the loop reads, once open_pipe() is called. */
-    int pipe_fds[2];
-    uv_poll_t pipe_poll;
+    /* A connection that the loop reads, once open_connection() is called. */
+    socket_pair connection;
+    uv_poll_t reader_poll;
     unsigned bytes_read;
     unsigned calls_at_last_read;
 } fixture;
@@ -42,8 +43,8 @@ void run_until_done(fixture *f);
 /* Waits, without running the loop, until its next iteration will find that the queue has work. */
 void await_work(fixture *f);
 
-/* The pipe does not keep the loop alive. */
-void open_pipe(fixture *f);
+/* The connection does not keep the loop alive. */
+void open_connection(fixture *f);
 void write_byte(fixture *f);
 
 /* The usual teardown: uv_close(handle, NULL) on each handle that is not closing. */

@@ -126,8 +126,8 @@ static void a_background_timer_fires_while_another_handle_keeps_the_loop_alive(v
 {
     fixture *const f = *state;
 
-    open_pipe(f);
-    uv_ref((uv_handle_t *)&f->pipe_poll);
+    open_connection(f);
+    uv_ref((uv_handle_t *)&f->reader_poll);
     tw_timer_set_background(f->queue, &f->timers[0], true);
     tw_timer_start(f->queue, &f->timers[0], TW_MS(2), 0);
     while (f->calls == 0)

@@ -11,7 +11,7 @@ static void a_timer_that_restarts_with_no_delay_does_not_starve_io(void **state)
 {
     fixture *const f = *state;
 
-    open_pipe(f);
+    open_connection(f);
     tw_timer_set_callback(&f->timers[0], restart_at_once);
     tw_timer_start(f->queue, &f->timers[0], 0, 0);
     for (unsigned iteration = 1; iteration <= 100; iteration++) {
@@ -46,7 +46,7 @@ static void catching_up_after_a_stall_does_not_starve_io(void **state)
 {
     fixture *const f = *state;
 
-    open_pipe(f);
+    open_connection(f);
     tw_timer_set_missed_policy(&f->timers[0], TW_MISSED_BURST);
     tw_timer_start(f->queue, &f->timers[0], 0, TW_MS(1));
     sleep_for(TW_MS(20));
@@ -63,7 +63,7 @@ static void io_is_served_between_budgeted_passes(void **state)
 {
     fixture *const f = *state;
 
-    open_pipe(f);
+    open_connection(f);
     for (size_t i = 0; i < ARRAY_LENGTH(f->timers); i++)
         tw_timer_start(f->queue, &f->timers[i], 0, 0);
     for (unsigned iteration = 1; uv_loop_alive(&f->loop); iteration++) {
@@ -101,17 +101,17 @@ static void timers_run_after_the_io_of_their_iteration(void **state)
 {
     fixture *const f = *state;
 
-    open_pipe(f);
+    open_connection(f);
 
     /* epoll reports descriptors in the order in which they became ready, so try both orders. */
     for (unsigned round = 0; round < 6; round++) {
-        const bool pipe_first = round >= 3;
+        const bool byte_first = round >= 3;
 
-        if (pipe_first)
+        if (byte_first)
             write_byte(f);
         tw_timer_start(f->queue, &f->timers[0], 0, 0);
         await_work(f);
-        if (!pipe_first)
+        if (!byte_first)
             write_byte(f);
         uv_run(&f->loop, UV_RUN_ONCE);
         assert_int_equal(f->bytes_read, round + 1);
@@ -131,8 +131,8 @@ static void io_can_still_extend_a_timer_that_is_due_in_the_same_iteration(void *
 {
     fixture *const f = *state;
 
-    open_pipe(f);
-    uv_poll_start(&f->pipe_poll, UV_READABLE, extend_on_io);
+    open_connection(f);
+    uv_poll_start(&f->reader_poll, UV_READABLE, extend_on_io);
     tw_timer_start(f->queue, &f->timers[0], 0, 0);
     await_work(f);
     write_byte(f);
@@ -187,8 +187,8 @@ static void io_alone_does_not_run_the_queue(void **state)
     fixture *const f = *state;
     tw_stats stats;
 
-    open_pipe(f);
-    uv_ref((uv_handle_t *)&f->pipe_poll);
+    open_connection(f);
+    uv_ref((uv_handle_t *)&f->reader_poll);
     tw_timer_start(f->queue, &f->timers[0], 0, 0);
     await_work(f);
     for (int i = 0; i < 20; i++) {

@@ -90,8 +90,8 @@ static void io_can_free_the_queue_after_the_adapter_saw_that_it_has_work(void **
 {
     fixture *const f = *state;
 
-    open_pipe(f);
-    uv_poll_start(&f->pipe_poll, UV_READABLE, detach_and_free_on_io);
+    open_connection(f);
+    uv_poll_start(&f->reader_poll, UV_READABLE, detach_and_free_on_io);
     tw_timer_start(f->queue, &f->timers[0], 0, 0);
     await_work(f);
     write_byte(f);
