@@ -79,3 +79,4 @@ tickwheel_example(four_timers_cpp ANY_ORDER LIBRARY tickwheel::uv
   SOURCE four_timers.cpp EXPECTED four_timers)
 tickwheel_example(request_deadlines ANY_ORDER LIBRARY tickwheel::uv)
 tickwheel_example(slow_work ANY_ORDER LIBRARY tickwheel::uv)
+tickwheel_example(pool_deadlines ANY_ORDER LIBRARY tickwheel::uv)
