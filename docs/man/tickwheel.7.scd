@@ -16,13 +16,14 @@ one early. Choose the layer that fits your program.
 	A queue inside your own libuv loop.
 
 *tw_manager*(3)
-	Timers that any thread may start, called on worker threads.
+	Timers that any thread may start, called on worker threads or on your own
+	libuv loop.
 
 *tw_wheel*(3)
 	The bare timing wheel, with no clock, system call or allocation.
 
 *tw_ns*(3) covers durations, *tw_stats*(3) counters and lateness, and
-*tickwheel.hpp*(3) the C++ types.
+*tickwheel.hpp*(3) the C++ types and coroutines.
 
 # LINKING
 
@@ -37,7 +38,7 @@ cc server.c $(pkg-config --cflags --libs tickwheel)
 In CMake:
 
 ```
-find_package(tickwheel 0.1 REQUIRED)
+find_package(tickwheel 0.2 REQUIRED)
 target_link_libraries(server PRIVATE tickwheel::tickwheel)
 ```
 
@@ -46,24 +47,53 @@ The target for the second library is *tickwheel::uv*.
 # CONVENTIONS
 
 - A call that fails returns a negative errno value, or NULL for a wheel, and
-  changes nothing. But a cancel or a shutdown takes effect even if waiting for
-  it fails.
+  changes nothing. There are two exceptions: a manager counts the timers that it
+  refuses, and a cancel or a shutdown takes effect even if waiting for it fails.
 - In an options struct, zero means the default, and a NULL pointer means all the
   defaults. Reserved fields must be zero.
 - Times saturate at *TW_NEVER*. A timer due then is pending, and never fires.
 - Every function that frees accepts NULL.
-- The library prints nothing, has no global state and sets no signal handler.
+- The library prints nothing and sets no signal handler. Its only global state
+  tells threads apart and notices a fork.
+- Its descriptors are closed on exec, and none is 0, 1 or 2.
+
+# CLOCKS
+
+A queue or a manager is made on one of these:
+
+*TW_CLOCK_MONOTONIC*
+	The default. It stands still while the machine is suspended.
+
+*TW_CLOCK_BOOTTIME*
+	The same, but it counts a suspend.
+
+*TW_CLOCK_WALL*
+	Nanoseconds since the Unix epoch, for deadlines that are times of day. Timers
+	follow it when it is set.
+
+*TW_CLOCK_MANUAL*
+	For tests: it starts at 0, and moves only when told to.
+
+# SYSTEMS
+
+The wheel needs no operating system. The other layers are tested on Linux, and
+for Windows under Wine; for macOS, FreeBSD and NetBSD they have only been
+compiled and linked.
+
+Only on Linux does a queue have a descriptor. Elsewhere, and in a build with
+*TW_PORTABLE*, a loop sleeps for whole milliseconds instead, and timers are still
+never early.
 
 # LIMITS
 
-The wheel is portable C11. The other layers need Linux.
+Timers belong to one process and end with it. Calendars and time zones are left
+to you. No function is async-signal-safe.
 
-Timers belong to one process and end with it. There is no calendar and no wall
-clock.
+After *fork*(2), a child keeps an inherited queue by calling *tw_queue_reopen*(3).
+An inherited manager has no workers, and answers *-ECHILD*.
 
-Make queues and managers after *fork*(2), not before: a child would share its
-parent's timer descriptor, and have no workers. No function is
-async-signal-safe.
+A process that a worker starts with *posix_spawn*(3), *system*(3) or *popen*(3)
+inherits the worker's blocked signals. *uv_spawn*() unblocks them.
 
 # SEE ALSO
 

@@ -22,7 +22,16 @@ Link with *-ltickwheel-uv -ltickwheel -luv*.
 *tw_uv_attach*() has _loop_ run the timers of a *tw_queue*(3), after the I/O of
 each iteration. The queue keeps the loop alive for just as long as it has a
 pending timer that is not a background one. Use the adapter, the queue and the
-timers only on the loop's thread.
+timers only on the loop's thread; for timers that other threads start, see
+*tw_manager_attach*(3).
+
+The queue may be on any clock but the manual one. With its default budget, a
+crowd of due timers is served in short passes on a quiet loop, and gets up to
+half the time of a busy one.
+
+A fixed number of handles serves all the timers, so *uv_walk*() does not show
+them; *tw_queue_each*(3) does. The queue also wakes the loop to move timers on
+its wheel, so *UV_RUN_ONCE* may return with none fired.
 
 *tw_uv_detach*() undoes that, and leaves the timers pending; from a callback, it
 also ends the pass. Call it before *tw_queue_free*(3). The adapter's handles need
@@ -30,11 +39,16 @@ the loop in order to close, so call *uv_run*() again before *uv_loop_close*().
 
 It is safe to close every open handle with *uv_walk*() and a NULL close
 callback, before or after detaching. If your close callback frees handles, it
-must spare those for which *tw_uv_owns*() is true.
+must spare those for which *tw_uv_owns*() is true: an adapter's and a manager's.
+Their _data_ is NULL.
+
+After *fork*(2), a child may detach and free the queue without harm to its
+parent's timers. To keep the timers, it calls *tw_queue_reopen*(3), and then
+*uv_loop_fork*().
 
 # ERRORS
 
-*tw_uv_attach*() returns 0, an error of *tw_queue_fd*(3), or:
+*tw_uv_attach*() returns 0, or:
 
 *-EBUSY*
 	The queue is already attached, or has a watcher.
@@ -44,6 +58,9 @@ must spare those for which *tw_uv_owns*() is true.
 
 *-ENOMEM*
 	Out of memory.
+
+*-EMFILE*, *-ENFILE*
+	Out of descriptors.
 
 # EXAMPLE
 
