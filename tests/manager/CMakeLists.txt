@@ -1,5 +1,6 @@
-add_library(manager_harness STATIC harness.c)
-target_link_libraries(manager_harness PUBLIC test_support tickwheel-uv)
+add_library(manager_harness STATIC harness.c host.c)
+target_include_directories(manager_harness PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(manager_harness PUBLIC test_support tickwheel::libuv)
 
 # ThreadSanitizer is ten times slower, and races do not need the longest runs to show.
 if(CMAKE_C_FLAGS MATCHES "sanitize=thread")
@@ -8,10 +9,22 @@ else()
   target_compile_definitions(manager_harness PUBLIC SHORTEN_BY=1)
 endif()
 
+# Makes the tests "manager.<name>" and "manager.<name>_attached" from one program, which is linked
+# with the libraries that follow `source`.
+function(test_both_drivers name source)
+  tickwheel_test(${name} SOURCES ${source} LIBRARIES manager_harness ${ARGN})
+  add_test(NAME manager.${name}_attached COMMAND test_manager_${name} attached)
+  set_tests_properties(manager.${name}_attached PROPERTIES TIMEOUT 120)
+endfunction()
+
 foreach(topic workers schedule batch cancel reset manual modes shutdown loop races volume
               model stress)
-  tickwheel_test(${topic} SOURCES ${topic}.c LIBRARIES manager_harness)
+  test_both_drivers(${topic} ${topic}.c tickwheel-uv)
 endforeach()
+
+if(TICKWHEEL_LINUX)
+  test_both_drivers(linux linux.c tickwheel-uv)
+endif()
 
 tickwheel_test(slab SOURCES slab.c ${PROJECT_SOURCE_DIR}/src/manager/slab.c
                             ${PROJECT_SOURCE_DIR}/src/os/process.c

@@ -89,7 +89,7 @@ static void keys_hold_within_a_batch_and_beyond_it(void **state)
     for (size_t i = 0; i < LARGE; i++) {
         assert_ends_with(batched(i), 1, 0);
         if (tasks[i].key != 0)
-            assert_true(pthread_equal(batched(i)->thread, batched(i % KEYS)->thread));
+            assert_true(same_thread(batched(i)->thread, batched(i % KEYS)->thread));
     }
 }
 
@@ -269,11 +269,11 @@ static void racing_threads_fill_the_limit_exactly(void **state)
     assert_int_equal(accepted, 5000);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        manager_test(a_large_batch_goes_round_robin),
-        manager_test(timers_with_a_key_use_up_no_turn_of_the_round_robin),
+        own_threads_test(a_large_batch_goes_round_robin),
+        own_threads_test(timers_with_a_key_use_up_no_turn_of_the_round_robin),
         manager_test(keys_hold_within_a_batch_and_beyond_it),
         manager_test(equal_deadlines_fire_in_the_order_of_the_batch),
         manager_test(each_id_of_a_batch_is_stored_before_its_callback),
@@ -289,5 +289,5 @@ int main(void)
         manager_test(racing_threads_fill_the_limit_exactly),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }

@@ -285,7 +285,7 @@ static void a_worker_of_another_manager_may_wait(void **state)
     assert_int_equal(timer->answers[0], TW_CANCEL_RUNNING);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         manager_test(a_cancelled_timer_is_released_without_a_call),
@@ -301,10 +301,10 @@ int main(void)
         manager_test(a_callback_may_cancel_its_own_timer),
         manager_test(a_timer_cancelled_on_the_tick_it_is_due_does_not_fire),
         manager_test(cancel_wait_for_itself_cancels_and_answers_edeadlk),
-        manager_test(cancel_wait_for_another_worker_cancels_and_answers_edeadlk),
+        own_threads_test(cancel_wait_for_another_worker_cancels_and_answers_edeadlk),
         manager_test(cancel_wait_on_a_worker_succeeds_if_it_need_not_wait),
         manager_test(a_worker_of_another_manager_may_wait),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }

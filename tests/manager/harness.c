@@ -1,19 +1,25 @@
 #include "harness.h"
 
+#include <stdlib.h>
 #include <string.h>
+
+#include "host.h"
 
 #define POLL_INTERVAL TW_US(200)
 
 struct side_call {
     int (*call)(void *argument);
     void *argument;
-    pthread_t thread;
+    uv_thread_t thread;
     int result;
     atomic_uint returns;
 };
 
 tw_manager *manager;
+unsigned worker_count;
+char needs_own_threads;
 
+static bool attached;
 static probe probes[8192];
 static atomic_size_t probe_count;
 static side_call side_calls[16];
@@ -41,7 +47,7 @@ static unsigned on_call(const tw_event *event, void *data)
     if (earlier_calls < LOGGED_CALLS)
         self->log[earlier_calls] = (logged_call){.event = *event, .time = now};
     if (earlier_calls == 0)
-        self->thread = pthread_self();
+        self->thread = uv_thread_self();
 
     if (event->status == 0) {
         expect(now >= event->deadline, "a call was early");
@@ -63,15 +69,32 @@ static void on_release(void *data)
 
     expect(self->returns == self->expiries + self->cancellations, "a release overlapped a call");
     if (self->returns > 0)
-        expect(pthread_equal(self->thread, pthread_self()), "a release ran off its worker");
+        expect(same_thread(self->thread, uv_thread_self()), "a release ran off its worker");
     else
-        self->thread = pthread_self();
+        self->thread = uv_thread_self();
     self->releases++;
+}
+
+int try_start_manager(const tw_manager_options *options)
+{
+    worker_count = options != NULL && options->workers > 0 ? options->workers : 1;
+    return attached ? host_attach(&manager, options) : tw_manager_new(&manager, options);
+}
+
+void free_manager(void)
+{
+    if (attached && manager != NULL)
+        expect(host_free() == 0, "the manager left a handle on the loop");
+    else
+        tw_manager_free(manager);
+    manager = NULL;
 }
 
 void start_manager(tw_manager_options options)
 {
-    assert_int_equal(tw_manager_new(&manager, &options), 0);
+    if (attached && options.workers > 1)
+        options.workers = 1;
+    assert_int_equal(try_start_manager(&options), 0);
 }
 
 void start_real(unsigned workers)
@@ -205,13 +228,12 @@ probe *start_held(tw_ns period)
     return timer;
 }
 
-static void *run_side_call(void *argument)
+static void run_side_call(void *argument)
 {
     side_call *const side = argument;
 
     side->result = side->call(side->argument);
     side->returns++;
-    return NULL;
 }
 
 side_call *call_aside(int (*call)(void *argument), void *argument)
@@ -221,7 +243,7 @@ side_call *call_aside(int (*call)(void *argument), void *argument)
     side_call *const side = &side_calls[side_call_count];
 
     *side = (side_call){.call = call, .argument = argument};
-    assert_int_equal(pthread_create(&side->thread, NULL, run_side_call, side), 0);
+    assert_int_equal(uv_thread_create(&side->thread, run_side_call, side), 0);
     side_call_count++;
     return side;
 }
@@ -260,9 +282,8 @@ int finish_test(void **state)
     if (side_call_count > 0 && manager != NULL)
         tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, 0);
     while (side_call_count > 0)
-        pthread_join(side_calls[--side_call_count].thread, NULL);
-    tw_manager_free(manager);
-    manager = NULL;
+        uv_thread_join(&side_calls[--side_call_count].thread);
+    free_manager();
     gate_is_open = false;
     audit_probes();
 
@@ -271,4 +292,24 @@ int finish_test(void **state)
     if (broken != NULL)
         print_error("%s\n", broken);
     return broken != NULL ? -1 : 0;
+}
+
+int run_manager_tests(const struct CMUnitTest *tests, size_t count, int argc, char **argv)
+{
+    const char *const driver = argc > 1 ? argv[1] : "threads";
+    int failures = 0;
+
+    attached = strcmp(driver, "attached") == 0;
+    if (!attached && strcmp(driver, "threads") != 0) {
+        print_error("The driver is `threads` or `attached`, not `%s`.\n", driver);
+        return EXIT_FAILURE;
+    }
+
+    for (size_t i = 0; i < count; i++) {
+        const struct CMUnitTest one[] = {tests[i]};
+
+        if (!attached || tests[i].initial_state != &needs_own_threads)
+            failures += cmocka_run_group_tests_name(driver, one, NULL, NULL);
+    }
+    return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -1,18 +1,20 @@
 /*
  * One manager per test, and probes: timers that record what happens to them. Workers only record,
  * and the test's thread judges. All of it is static, so that it outlives a failed assertion.
+ *
+ * A program's argument picks the driver: `threads`, or `attached` for a loop on a thread of the
+ * test's. An attached manager has one worker, however many a test asks for.
  */
 #ifndef TICKWHEEL_TESTS_MANAGER_HARNESS_H
 #define TICKWHEEL_TESTS_MANAGER_HARNESS_H
 
 #include <errno.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
 #include <tickwheel/manager.h>
 
-#include "support/clock.h"
+#include "portable.h"
 #include "support/test.h"
 
 /* How long to wait for what must happen, and how long to watch for what must not. */
@@ -39,7 +41,7 @@ struct probe {
     tw_id id;
     int answers[4]; /* for the action */
     logged_call log[LOGGED_CALLS];
-    pthread_t thread;
+    uv_thread_t thread;
     atomic_uint expiries;
     atomic_uint cancellations; /* calls with -ECANCELED */
     atomic_uint returns;       /* from calls of either kind */
@@ -47,6 +49,13 @@ struct probe {
 };
 
 extern tw_manager *manager;
+extern unsigned worker_count;
+
+/* Makes `manager` with the chosen driver, and returns the answer. `options` may be NULL. */
+int try_start_manager(const tw_manager_options *options);
+
+/* Frees `manager`, if there is one, and waits until its last user code has run. */
+void free_manager(void);
 
 void start_manager(tw_manager_options options);
 void start_real(unsigned workers);
@@ -96,5 +105,13 @@ int result_of(side_call *call);
 int finish_test(void **state);
 
 #define manager_test(test) cmocka_unit_test_teardown(test, finish_test)
+
+/* A test that an attached manager sits out: it needs several workers, or the manager's own loop. */
+extern char needs_own_threads;
+#define own_threads_test(test) \
+    cmocka_unit_test_prestate_setup_teardown(test, NULL, finish_test, &needs_own_threads)
+
+/* Runs the tests that apply to the driver in `argv`, and returns the program's exit status. */
+int run_manager_tests(const struct CMUnitTest *tests, size_t count, int argc, char **argv);
 
 #endif

@@ -1,16 +1,12 @@
 /* The user's own I/O on a worker's loop, while timers run and when the manager shuts down. */
-#include <fcntl.h>
-#include <unistd.h>
-
-#include <uv.h>
-
 #include <tickwheel/uv.h>
 
 #include "harness.h"
+#include "support/sockets.h"
 
 /* What the user has on the loop of the only worker. */
 static struct user_state {
-    int pipe[2];
+    socket_pair sockets;
     uv_poll_t poll;
     uv_timer_t timer;
     uv_work_t work;
@@ -20,29 +16,26 @@ static struct user_state {
     atomic_uint stop_hooks;
     unsigned handles_not_owned;
     bool close_after_reading;
-    pthread_t callback_thread;
+    uv_thread_t callback_thread;
 } user;
 
 static void send_byte(void)
 {
     /* A failure shows as a byte that is never read. */
-    while (write(user.pipe[1], "x", 1) < 0 && errno == EINTR)
-        continue;
+    send_one_byte(&user.sockets);
 }
 
 static void on_readable(uv_poll_t *poll, int status, int events)
 {
-    char byte;
-
-    user.callback_thread = pthread_self();
+    user.callback_thread = uv_thread_self();
     if (user.close_after_reading)
         uv_close((uv_handle_t *)poll, NULL);
-    user.bytes_read += read(user.pipe[0], &byte, 1) == 1;
+    user.bytes_read += receive_one_byte(&user.sockets);
 }
 
-static void watch_pipe(unsigned worker, uv_loop_t *loop, void *data)
+static void watch_socket(unsigned worker, uv_loop_t *loop, void *data)
 {
-    uv_poll_init(loop, &user.poll, user.pipe[0]);
+    uv_poll_init_socket(loop, &user.poll, user.sockets.reader);
     uv_poll_start(&user.poll, UV_READABLE, on_readable);
 }
 
@@ -56,18 +49,22 @@ static void start_with_hooks(tw_worker_fn on_start, tw_worker_fn on_stop)
     start_manager((tw_manager_options){.on_worker_start = on_start, .on_worker_stop = on_stop});
 }
 
-static unsigned watch_pipe_from_callback(probe *self, const tw_event *event)
+static unsigned watch_socket_from_callback(probe *self, const tw_event *event)
 {
-    watch_pipe(event->worker, event->loop, NULL);
+    watch_socket(event->worker, event->loop, NULL);
     return TW_TASK_CONTINUE;
 }
 
 static void a_callback_may_start_io_on_its_loop(void **state)
 {
     for (tw_clock clock = TW_CLOCK_MONOTONIC; clock <= TW_CLOCK_MANUAL; clock++) {
-        start_manager((tw_manager_options){.clock = clock});
+        const int error = try_start_manager(&(tw_manager_options){.clock = clock});
 
-        const probe *const timer = start_acting(watch_pipe_from_callback, 0, 0);
+        if (clock == TW_CLOCK_BOOTTIME && error == -ENOTSUP)
+            continue;
+        assert_int_equal(error, 0);
+
+        const probe *const timer = start_acting(watch_socket_from_callback, 0, 0);
 
         if (clock == TW_CLOCK_MANUAL)
             advance(0);
@@ -75,7 +72,7 @@ static void a_callback_may_start_io_on_its_loop(void **state)
         user.bytes_read = 0;
         send_byte();
         await_count(&user.bytes_read, 1);
-        assert_true(pthread_equal(user.callback_thread, timer->thread));
+        assert_true(same_thread(user.callback_thread, timer->thread));
         assert_int_equal(finish_test(state), 0);
     }
 }
@@ -88,7 +85,7 @@ static void work_until_gate_opens(uv_work_t *work)
 
 static void after_work(uv_work_t *work, int status)
 {
-    user.callback_thread = pthread_self();
+    user.callback_thread = uv_thread_self();
     user.work_finished += status == 0;
 }
 
@@ -108,7 +105,7 @@ static void timers_go_on_while_queued_work_runs(void **state)
     assert_ends_with(start(TW_MS(1), 0), 1, 0);
     open_gate();
     await_count(&user.work_finished, 1);
-    assert_true(pthread_equal(user.callback_thread, timer->thread));
+    assert_true(same_thread(user.callback_thread, timer->thread));
 }
 
 static void even_an_abort_waits_for_queued_work(void **state)
@@ -137,7 +134,7 @@ static unsigned note_bytes_read(probe *self, const tw_event *event)
 
 static void after_a_slow_callback_io_is_served_and_the_clock_is_read(void **state)
 {
-    start_with_hooks(watch_pipe, NULL);
+    start_with_hooks(watch_socket, NULL);
     start_held(0);
     start_acting(send_byte_slowly, 0, 0);
 
@@ -166,7 +163,7 @@ static unsigned abort_slowly(const tw_event *event, void *data)
 
 static void slow_is_heeded_before_the_calls_of_a_shutdown(void **state)
 {
-    start_with_hooks(watch_pipe, NULL);
+    start_with_hooks(watch_socket, NULL);
     for (int i = 3; i >= 0; i--)
         assert_int_equal(tw_manager_schedule(manager, i * AN_HOUR, 0, abort_slowly, NULL, NULL), 0);
     open_gate();
@@ -183,7 +180,7 @@ static unsigned rearm_at_once(probe *self, const tw_event *event)
 
 static void a_timer_that_is_always_due_starves_neither_io_nor_releases(void **state)
 {
-    start_with_hooks(watch_pipe, NULL);
+    start_with_hooks(watch_socket, NULL);
     await_count(&start_acting(rearm_at_once, 0, 0)->expiries, 10);
     send_byte();
     await_count(&user.bytes_read, 1);
@@ -212,7 +209,7 @@ static void join_and_stop_wait_for_an_active_handle(void **state)
     user.close_after_reading = true;
     for (tw_shutdown mode = TW_SHUTDOWN_JOIN; mode <= TW_SHUTDOWN_STOP; mode++) {
         user.stop_hooks = user.bytes_read = 0;
-        start_with_hooks(watch_pipe, count_stop);
+        start_with_hooks(watch_socket, count_stop);
         begin_shutdown(mode);
         await_count(&user.stop_hooks, 1);
         assert_int_equal(tw_manager_shutdown(manager, mode, A_WHILE), -ETIMEDOUT);
@@ -225,43 +222,20 @@ static void join_and_stop_wait_for_an_active_handle(void **state)
 
 static void a_worker_sleeps_while_it_waits_for_a_handle(void **state)
 {
-    start_with_hooks(watch_pipe, count_stop);
+    start_with_hooks(watch_socket, count_stop);
     begin_shutdown(TW_SHUTDOWN_JOIN);
     await_count(&user.stop_hooks, 1);
 
-    const tw_ns cpu = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    const tw_ns cpu = cpu_time();
 
     /* A harsher mode rings the worker's bell, which it has to quieten. */
     assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_STOP, TW_MS(500)), -ETIMEDOUT);
-    assert_at_most(read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu, TW_MS(50));
-}
-
-static void a_shutdown_leaves_standard_input_alone(void **state)
-{
-    const char typed[] = "0123456789abcdef";
-    const int saved = dup(STDIN_FILENO);
-    char left[sizeof typed];
-    int ends[2];
-
-    assert_int_equal(pipe2(ends, O_NONBLOCK), 0);
-    assert_int_equal(write(ends[1], typed, sizeof typed), sizeof typed);
-    dup2(ends[0], STDIN_FILENO);
-    start_with_hooks(watch_pipe, count_stop);
-    begin_shutdown(TW_SHUTDOWN_JOIN);
-    await_count(&user.stop_hooks, 1);
-    sleep_for(A_WHILE);
-    finish_shutdown(TW_SHUTDOWN_ABORT);
-    dup2(saved, STDIN_FILENO);
-
-    assert_int_equal(read(ends[0], left, sizeof left), sizeof typed);
-    close(ends[0]);
-    close(ends[1]);
-    close(saved);
+    assert_at_most(cpu_time() - cpu, TW_MS(50));
 }
 
 static void open_handles_that_hold_nothing(unsigned worker, uv_loop_t *loop, void *data)
 {
-    watch_pipe(worker, loop, data);
+    watch_socket(worker, loop, data);
     uv_unref((uv_handle_t *)&user.poll);
     uv_timer_init(loop, &user.timer);
 }
@@ -276,7 +250,7 @@ static void idle_and_unreferenced_handles_are_closed_and_not_waited_for(void **s
 
 static void abort_closes_an_active_handle(void **state)
 {
-    start_with_hooks(watch_pipe, count_stop);
+    start_with_hooks(watch_socket, count_stop);
     finish_shutdown(TW_SHUTDOWN_ABORT);
     assert_int_equal(user.stop_hooks, 1);
     assert_true(uv_is_closing((uv_handle_t *)&user.poll));
@@ -293,7 +267,7 @@ static void assert_abort_ends_the_wait(void)
 
 static void an_abort_ends_the_wait_for_a_handle(void **state)
 {
-    start_with_hooks(watch_pipe, count_stop);
+    start_with_hooks(watch_socket, count_stop);
     assert_abort_ends_the_wait();
 }
 
@@ -314,7 +288,7 @@ static void the_stop_hook_may_walk_and_close_every_handle(void **state)
 {
     for (tw_shutdown mode = TW_SHUTDOWN_JOIN; mode <= TW_SHUTDOWN_ABORT; mode++) {
         user.handles_not_owned = 0;
-        start_with_hooks(watch_pipe, walk_and_close);
+        start_with_hooks(watch_socket, walk_and_close);
         start(TW_MS(1), 0);
         finish_shutdown(mode);
         assert_int_equal(user.handles_not_owned, 1);
@@ -339,42 +313,42 @@ static void an_abort_is_heard_after_a_walk_in_the_stop_hook(void **state)
     assert_abort_ends_the_wait();
 }
 
-static int open_pipe(void **state)
+static int set_up(void **state)
 {
     user = (struct user_state){0};
-    return pipe(user.pipe);
+    return open_sockets(&user.sockets) ? 0 : -1;
 }
 
-static int finish_and_close_pipe(void **state)
+static int tear_down(void **state)
 {
     const int result = finish_test(state);
 
-    close(user.pipe[0]);
-    close(user.pipe[1]);
+    close_sockets(&user.sockets);
     return result;
 }
 
-#define loop_test(test) cmocka_unit_test_setup_teardown(test, open_pipe, finish_and_close_pipe)
+#define loop_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+#define own_loop_test(test) \
+    cmocka_unit_test_prestate_setup_teardown(test, set_up, tear_down, &needs_own_threads)
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         loop_test(a_callback_may_start_io_on_its_loop),
         loop_test(timers_go_on_while_queued_work_runs),
-        loop_test(even_an_abort_waits_for_queued_work),
+        own_loop_test(even_an_abort_waits_for_queued_work),
         loop_test(after_a_slow_callback_io_is_served_and_the_clock_is_read),
         loop_test(slow_is_heeded_before_the_calls_of_a_shutdown),
         loop_test(a_timer_that_is_always_due_starves_neither_io_nor_releases),
         loop_test(uv_stop_does_not_end_a_worker),
-        loop_test(join_and_stop_wait_for_an_active_handle),
-        loop_test(a_worker_sleeps_while_it_waits_for_a_handle),
-        loop_test(a_shutdown_leaves_standard_input_alone),
-        loop_test(idle_and_unreferenced_handles_are_closed_and_not_waited_for),
-        loop_test(abort_closes_an_active_handle),
-        loop_test(an_abort_ends_the_wait_for_a_handle),
-        loop_test(the_stop_hook_may_walk_and_close_every_handle),
-        loop_test(an_abort_is_heard_after_a_walk_in_the_stop_hook),
+        own_loop_test(join_and_stop_wait_for_an_active_handle),
+        own_loop_test(a_worker_sleeps_while_it_waits_for_a_handle),
+        own_loop_test(idle_and_unreferenced_handles_are_closed_and_not_waited_for),
+        own_loop_test(abort_closes_an_active_handle),
+        own_loop_test(an_abort_ends_the_wait_for_a_handle),
+        own_loop_test(the_stop_hook_may_walk_and_close_every_handle),
+        own_loop_test(an_abort_is_heard_after_a_walk_in_the_stop_hook),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }

@@ -284,7 +284,7 @@ static void four_timers_make_eight_calls_and_join_after_five_seconds(void **stat
     assert_ends_with(timers[3], 3, 0);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         manager_test(the_clock_starts_at_zero_and_moves_exactly),
@@ -295,7 +295,7 @@ int main(void)
         manager_test(workers_pass_each_deadline_together),
         manager_test(a_callbacks_timer_with_no_delay_fires_on_the_next_tick_on_any_worker),
         manager_test(outside_an_advance_a_workers_timer_with_no_delay_is_due_at_once),
-        manager_test(a_timer_that_a_release_starts_on_another_worker_is_on_time),
+        own_threads_test(a_timer_that_a_release_starts_on_another_worker_is_on_time),
         manager_test(rearming_with_no_delay_cannot_hang_an_advance),
         manager_test(slow_callbacks_do_not_cut_an_advance_short),
         manager_test(advance_on_a_worker_answers_edeadlk_and_moves_nothing),
@@ -304,5 +304,5 @@ int main(void)
         manager_test(four_timers_make_eight_calls_and_join_after_five_seconds),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }

@@ -317,11 +317,11 @@ static void the_manager_agrees_with_the_model(void **state)
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         manager_test(the_manager_agrees_with_the_model),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }

@@ -197,7 +197,8 @@ static void under_join_the_last_callback_may_start_a_timer_on_an_idle_worker(voi
     advance(TW_MS(6));
     assert_int_equal(last->answers[0], 0);
     assert_ends_with(last->other, 1, 0);
-    assert_int_not_equal(last->other->log[0].event.worker, last->log[0].event.worker);
+    assert_int_equal(last->other->log[0].event.worker,
+                     (last->log[0].event.worker + 1) % worker_count);
     finish_shutdown(TW_SHUTDOWN_JOIN);
 }
 
@@ -272,7 +273,7 @@ static void cancelling_the_last_timer_completes_a_join(void **state)
     finish_shutdown(TW_SHUTDOWN_JOIN);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         manager_test(join_lets_every_timer_run_its_course),
@@ -284,7 +285,7 @@ int main(void)
         manager_test(a_one_shot_that_is_running_gets_no_further_call),
         manager_test(under_stop_a_periodic_timer_has_begun_in_its_first_call),
         manager_test(under_stop_a_running_one_shot_that_was_reset_counts_as_not_fired),
-        manager_test(reset_is_refused_only_for_a_timer_that_shutdown_is_ending),
+        own_threads_test(reset_is_refused_only_for_a_timer_that_shutdown_is_ending),
         manager_test(a_cancel_that_beats_the_shutdowns_call_prevents_it),
         manager_test(under_join_the_last_callback_may_start_a_timer_on_an_idle_worker),
         manager_test(under_stop_a_callback_may_not_start_a_timer),
@@ -294,5 +295,5 @@ int main(void)
         manager_test(cancelling_the_last_timer_completes_a_join),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }

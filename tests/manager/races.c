@@ -90,7 +90,7 @@ static void a_join_never_refuses_a_callback_even_as_it_begins(void **state)
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         manager_test(a_shutdown_neither_splits_nor_overlooks_a_batch),
@@ -98,5 +98,5 @@ int main(void)
         manager_test(a_join_never_refuses_a_callback_even_as_it_begins),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }

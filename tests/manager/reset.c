@@ -147,8 +147,10 @@ static void remaining_reads_the_real_clock_afresh(void **state)
 
 static void remaining_is_zero_during_the_last_call_only(void **state)
 {
-    start_real(2);
+    start_real(1);
     assert_int_equal(remaining_of(start_held(0)), 0);
+    assert_int_equal(finish_test(state), 0);
+    start_real(1);
     assert_in_range(remaining_of(start_held(AN_HOUR)), AN_HOUR - PATIENCE, AN_HOUR);
 }
 
@@ -179,7 +181,7 @@ static void stats_are_merged_over_all_workers(void **state)
     assert_int_equal(stats.moved, 2);
     assert_int_equal(stats.pending, 4);
     assert_int_equal(stats.refused, 0);
-    assert_at_least(stats.wakeups, 3);
+    assert_at_least(stats.wakeups, worker_count);
     assert_int_equal(stats.lateness_sum, TW_US(1000));
     assert_int_equal(stats.lateness_max, TW_US(400));
     assert_in_range(tw_stats_lateness(&stats, 0.5), TW_US(200), TW_US(226));
@@ -202,7 +204,7 @@ static void stats_outlast_a_shutdown_and_count_what_it_ended(void **state)
     assert_int_equal(stats.refused, 1);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         manager_test(reset_moves_a_call_later_or_earlier),
@@ -221,5 +223,5 @@ int main(void)
         manager_test(stats_outlast_a_shutdown_and_count_what_it_ended),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }

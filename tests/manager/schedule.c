@@ -274,7 +274,7 @@ static void a_bad_task_is_refused(void **state)
     assert_int_equal(current_stats().started, 0);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         manager_test(a_one_shot_fires_once_at_its_deadline),
@@ -284,9 +284,9 @@ int main(void)
         manager_test(no_timer_is_early_by_the_real_clock),
         manager_test(an_earlier_timer_wakes_a_sleeping_worker),
         manager_test(a_delay_of_zero_does_not_wait_for_a_tick),
-        manager_test(timers_without_a_key_go_round_robin),
+        own_threads_test(timers_without_a_key_go_round_robin),
         manager_test(timers_with_one_key_share_a_worker),
-        manager_test(aligned_keys_reach_every_worker),
+        own_threads_test(aligned_keys_reach_every_worker),
         manager_test(an_absolute_timer_is_due_at_that_time),
         manager_test(the_longest_delays_stay_pending_for_ever),
         manager_test(a_period_does_not_drift),
@@ -298,5 +298,5 @@ int main(void)
         manager_test(a_bad_task_is_refused),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }

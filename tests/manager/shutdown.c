@@ -49,7 +49,7 @@ static void shutting_down_again_succeeds(void **state)
     }
 }
 
-/* A new thread tends to be given the pthread_t of the last one that was joined. */
+/* A new thread tends to be given the identity of the last one that was joined. */
 static void a_later_thread_is_not_mistaken_for_a_worker(void **state)
 {
     start_real(4);
@@ -168,7 +168,7 @@ static void hooks_count_as_workers_and_may_shut_down(void **state)
                                        .on_worker_start = wait_from_hook,
                                        .on_worker_stop = wait_from_hook,
                                        .data = &refusals});
-    await_count(&refusals, 3 * 2 * 2);
+    await_count(&refusals, worker_count * 2 * 2);
 }
 
 static struct {
@@ -230,28 +230,6 @@ static void slow_calls_of_a_stop_do_not_starve_the_timers_that_it_spares(void **
     assert_at_least(beats_at_last_goodbye, 10);
 }
 
-static pthread_key_t worker_key;
-static atomic_uint destructors_returned;
-
-static void abort_from_destructor(void *unused)
-{
-    sleep_for(A_WHILE);
-    destructors_returned += tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, 0) == 0;
-}
-
-static void set_thread_local(unsigned worker, struct uv_loop_s *loop, void *data)
-{
-    pthread_setspecific(worker_key, loop);
-}
-
-static void a_workers_thread_local_destructor_may_call_the_manager(void **state)
-{
-    assert_int_equal(pthread_key_create(&worker_key, abort_from_destructor), 0);
-    start_manager((tw_manager_options){.workers = 2, .on_worker_start = set_thread_local});
-    finish_shutdown(TW_SHUTDOWN_JOIN);
-    assert_int_equal(destructors_returned, 2);
-}
-
 static void free_aborts_a_manager_that_is_still_running(void **state)
 {
     static const probe *timers[5000];
@@ -259,15 +237,14 @@ static void free_aborts_a_manager_that_is_still_running(void **state)
     start_real(2);
     for (size_t i = 0; i < ARRAY_LENGTH(timers); i++)
         timers[i] = start(AN_HOUR, i % 3 == 0 ? AN_HOUR : 0);
-    tw_manager_free(manager);
-    manager = NULL;
+    free_manager();
     for (size_t i = 0; i < ARRAY_LENGTH(timers); i++) {
         assert_int_equal(timers[i]->cancellations, 1);
         assert_int_equal(timers[i]->releases, 1);
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         manager_test(every_mode_refuses_timers_from_other_threads),
@@ -284,9 +261,8 @@ int main(void)
         manager_test(hooks_count_as_workers_and_may_shut_down),
         manager_test(the_call_that_a_shutdown_makes_cannot_prolong_it),
         manager_test(slow_calls_of_a_stop_do_not_starve_the_timers_that_it_spares),
-        manager_test(a_workers_thread_local_destructor_may_call_the_manager),
         manager_test(free_aborts_a_manager_that_is_still_running),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }

@@ -299,12 +299,12 @@ static void the_ledger_balances_while_threads_advance_the_manual_clock(void **st
     play_rounds(TW_CLOCK_MANUAL, 6);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         manager_test(the_ledger_balances_on_the_real_clock),
         manager_test(the_ledger_balances_while_threads_advance_the_manual_clock),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }

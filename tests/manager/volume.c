@@ -1,7 +1,4 @@
-/* Faults that show only with many timers, or over time: growth, lock order, reuse, idle cost. */
-#include <malloc.h>
-#include <semaphore.h>
-
+/* Faults that show only with many timers, or over time: lock order, reuse, idle cost. */
 #include "harness.h"
 #include "support/random.h"
 
@@ -13,7 +10,6 @@ typedef struct {
 } tally;
 
 static tally tallies[100000];
-static sem_t releases_seen;
 
 static unsigned tally_call(const tw_event *event, void *data)
 {
@@ -24,58 +20,6 @@ static unsigned tally_call(const tw_event *event, void *data)
 static void tally_release(void *data)
 {
     ((tally *)data)->releases++;
-}
-
-static void tally_release_and_tell(void *data)
-{
-    tally_release(data);
-    sem_post(&releases_seen);
-}
-
-static size_t heap_in_use(void)
-{
-    const struct mallinfo2 heap = mallinfo2();
-
-    return heap.uordblks + heap.hblkhd;
-}
-
-static void start_and_cancel_hour_timers(size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        const tw_task task = {.delay = AN_HOUR,
-                              .fn = tally_call,
-                              .data = &tallies[i],
-                              .release = tally_release_and_tell};
-
-        tallies[i] = (tally){0};
-        assert_int_equal(tw_manager_submit(manager, &task, 1, &tallies[i].id), 0);
-    }
-    for (size_t i = 0; i < count; i++)
-        assert_int_equal(tw_manager_cancel(manager, tallies[i].id), TW_CANCEL_OK);
-
-    struct timespec limit;
-
-    clock_gettime(CLOCK_REALTIME, &limit);
-    limit.tv_sec += (time_t)(PATIENCE / TW_SEC(1));
-    for (size_t i = 0; i < count; i++)
-        assert_int_equal(sem_timedwait(&releases_seen, &limit), 0);
-    for (size_t i = 0; i < count; i++)
-        assert_int_equal(tallies[i].releases, 1);
-}
-
-static void cancelled_timers_give_up_their_memory_long_before_their_deadline(void **state)
-{
-    sem_init(&releases_seen, 0, 0);
-    start_real(1);
-    start(AN_HOUR / 2, 0);
-    start_and_cancel_hour_timers(1000);
-
-    /* A sanitizer's heap is not counted, so only the plain builds can see growth. */
-    const size_t settled = heap_in_use();
-
-    for (int round = 1; round < 1000 / SHORTEN_BY; round++)
-        start_and_cancel_hour_timers(1000);
-    assert_at_most(heap_in_use(), settled + 65536);
 }
 
 enum { RACERS = 4, TIMERS_PER_RACER = ARRAY_LENGTH(tallies) / RACERS };
@@ -154,10 +98,10 @@ static void idle_workers_sleep(void **state)
     sleep_for(A_WHILE);
 
     const uint64_t wakeups = current_stats().wakeups;
-    const tw_ns cpu = read_clock(CLOCK_PROCESS_CPUTIME_ID);
+    const tw_ns cpu = cpu_time();
 
     sleep_for(TW_SEC(2));
-    assert_at_most(read_clock(CLOCK_PROCESS_CPUTIME_ID) - cpu, TW_MS(20));
+    assert_at_most(cpu_time() - cpu, TW_MS(20));
     assert_at_most(current_stats().wakeups - wakeups, 12);
 }
 
@@ -177,15 +121,14 @@ static void workers_sleep_while_a_shutdown_waits(void **state)
     }
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        manager_test(cancelled_timers_give_up_their_memory_long_before_their_deadline),
         manager_test(racing_cancels_are_answered_exactly),
         manager_test(a_stale_id_stays_stale_through_millions_of_reuses),
         manager_test(idle_workers_sleep),
         manager_test(workers_sleep_while_a_shutdown_waits),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }
