@@ -160,14 +160,10 @@ static void do_work(tw_queue *queue, uint64_t wake_tick, uint64_t now_tick)
         queue->stats.slowest_pass = queue->last_pass_ended_steady - began;
 }
 
-/*
- * The alarm is never set later than the next wake-up, so it has gone off before any pass with work.
- * Setting it again clears a descriptor, as a read would, and gives an edge-triggered poll a new
- * event if work is left. A step of the wall clock makes a descriptor readable whatever its time.
- */
+/* A step of the wall clock makes a descriptor readable, whatever time it was set to. */
 static bool alarm_may_have_gone_off(const tw_queue *queue, uint64_t now_tick)
 {
-    return queue->has_alarm && (queue->armed_tick <= now_tick || queue->clock == TW_CLOCK_WALL);
+    return queue->armed_tick <= now_tick || queue->clock == TW_CLOCK_WALL;
 }
 
 size_t tw_queue_run(tw_queue *queue)
@@ -177,9 +173,10 @@ size_t tw_queue_run(tw_queue *queue)
     const uint64_t now_tick = tick_containing(queue, tw_queue_now(queue));
     const uint64_t wake_tick = tw_wheel_next_wake(queue->wheel);
     const uint64_t fired_before = queue->stats.fired;
+    const bool has_work = wake_tick <= now_tick;
 
     queue->stats.wakeups++;
-    if (wake_tick <= now_tick) {
+    if (has_work) {
         do_work(queue, wake_tick, now_tick);
     } else {
         tw__wheel_set_time(queue->wheel, now_tick);
@@ -187,7 +184,9 @@ size_t tw_queue_run(tw_queue *queue)
     }
     note_wheel_time(queue);
 
-    if (alarm_may_have_gone_off(queue, now_tick))
+    /* Starts from callbacks have left the alarm alone. Setting it also clears a descriptor, as a
+     * read would, and gives an edge-triggered poll a new event if work is left. */
+    if (queue->has_alarm && (has_work || alarm_may_have_gone_off(queue, now_tick)))
         tw__queue_arm(queue);
     return (size_t)(queue->stats.fired - fired_before);
 }

@@ -107,12 +107,41 @@ static void only_a_32_bit_time_t_is_clamped(void **state)
     }
 }
 
+static void renew_descriptor_and_start(tw_queue *queue, tw_timer *timer)
+{
+    assert_int_equal(tw_queue_reopen(queue), 0);
+    assert_true(tw_queue_fd(queue) >= 0);
+    tw_timer_start(queue, timer->data, TW_MS(5), 0);
+}
+
+/* A supervisor that forks from a timer reopens the queue in that timer's callback. */
+static void descriptor_that_a_callback_makes_follows_its_starts(void **state)
+{
+    for (int reopens = 0; reopens <= 1; reopens++) {
+        mock_clock_freeze(TW_SEC(1000), MOCK_YEAR_2030);
+
+        tw_queue *const queue = new_queue((tw_queue_options){0});
+        tw_timer first;
+        probe next;
+
+        if (reopens)
+            assert_true(tw_queue_fd(queue) >= 0);
+        probe_init(&next, note_call);
+        tw_timer_init(&first, renew_descriptor_and_start, &next.timer);
+        tw_timer_start(queue, &first, 0, 0);
+        assert_int_equal(tw_queue_run(queue), 1);
+        assert_fires_after(queue, TW_MS(5));
+        tw_queue_free(queue);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(descriptor_is_prompt_after_a_step_forward_or_a_suspend),
         cmocka_unit_test(descriptor_is_on_time_whenever_a_step_back_comes),
         cmocka_unit_test(only_a_32_bit_time_t_is_clamped),
+        cmocka_unit_test(descriptor_that_a_callback_makes_follows_its_starts),
     };
 
     return cmocka_run_group_tests(tests, NULL, NULL);
