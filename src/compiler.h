@@ -22,6 +22,23 @@
 #define SPECIALISED inline
 #endif
 
+/* Marks a function into which all that it calls is inlined, unless that is OUT_OF_LINE. */
+#ifdef __GNUC__
+#define FLATTENED __attribute__((flatten))
+#else
+#define FLATTENED
+#endif
+
+/* Tells the processor that this thread is only waiting for another. */
+static inline void pause_in_spin(void)
+{
+#if defined(__GNUC__) && (defined(__x86_64__) || defined(__i386__))
+    __builtin_ia32_pause();
+#elif defined(__GNUC__) && defined(__aarch64__)
+    __asm__ volatile("isb");
+#endif
+}
+
 /* Asks for a cache line that will soon be written. The address need not be valid. */
 static inline void prefetch_for_write(const void *address)
 {
@@ -30,6 +47,12 @@ static inline void prefetch_for_write(const void *address)
 #else
     (void)address;
 #endif
+}
+
+/* tw_ns_add() for the manager's common paths, where that would be a call into another library. */
+static inline uint64_t saturating_sum(uint64_t a, uint64_t b)
+{
+    return a > UINT64_MAX - b ? UINT64_MAX : a + b;
 }
 
 /* a * b, or UINT64_MAX if that does not fit. `b` must not be 0. */

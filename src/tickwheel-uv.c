@@ -25,6 +25,7 @@
 #include "manager/inspect.c"
 #include "manager/lanes.c"
 #include "manager/life.c"
+#include "manager/lock.c"
 #include "manager/manager.c"
 #include "manager/manual.c"
 #include "manager/reclaim.c"

@@ -1,5 +1,6 @@
 #include "agenda.h"
 
+#include "../compiler.h"
 #include "../os/clock.h"
 #include "../os/errors.h"
 
@@ -75,7 +76,7 @@ void tw__agenda_ask(tw__agenda *agenda, tw__work work, tw_ns time)
     uv_mutex_unlock(&agenda->mutex);
 }
 
-void tw__agenda_ask_within(tw__agenda *agenda, tw__work work, tw_ns delay)
+OUT_OF_LINE void tw__agenda_ask_within(tw__agenda *agenda, tw__work work, tw_ns delay)
 {
     tw__agenda_ask(agenda, work, tw_ns_add(tw__clock_read(TW_CLOCK_MONOTONIC), delay));
 }

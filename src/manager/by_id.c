@@ -3,7 +3,6 @@
 
 #include <errno.h>
 
-#include "../os/thread.h"
 #include "dispatch.h"
 #include "filing.h"
 #include "reclaim.h"
@@ -71,7 +70,7 @@ static int cancel_at(const timer_address *address)
     return outcome == CANCEL_FOUND_NOTHING ? -ENOENT : finish_cancel(address, outcome);
 }
 
-int tw_manager_cancel(tw_manager *manager, tw_id id)
+FLATTENED int tw_manager_cancel(tw_manager *manager, tw_id id)
 {
     timer_address address;
     const int error = locate(manager, id, &address);
@@ -81,13 +80,10 @@ int tw_manager_cancel(tw_manager *manager, tw_id id)
 
 static void wait_for_return(tw__worker *worker, tw_id id)
 {
-    const int cancellation = tw__thread_defer_cancellation();
-
     lock_politely(&worker->lock);
     while (is_running(worker, id))
-        uv_cond_wait(&worker->user_code_returned, &worker->lock.mutex);
+        tw__lock_await_notice(&worker->lock);
     unlock(&worker->lock);
-    tw__thread_restore_cancellation(cancellation);
 }
 
 int tw_manager_cancel_wait(tw_manager *manager, tw_id id)

@@ -30,7 +30,7 @@ static void finish_after_last_call(tw__worker *worker, tw__slot *slot)
     void *const data = slot->timer.data;
 
     if (worker->running_cancelled)
-        uv_cond_broadcast(&worker->user_code_returned);
+        lock_notify(&worker->lock);
     else
         end_timer(worker, slot);
     slot_set_state(slot, SLOT_ENDED);
@@ -66,7 +66,7 @@ static void report_slow_call(tw__worker *worker, const tw_slow_call *call)
     on_slow(call, context);
     lock_urgently(&worker->lock);
     worker->slow_reports_ended++;
-    uv_cond_broadcast(&worker->user_code_returned);
+    lock_notify(&worker->lock);
 }
 
 OUT_OF_LINE static unsigned call_timed(tw__worker *worker, const tw__slot *slot,

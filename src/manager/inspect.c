@@ -1,7 +1,6 @@
 /* The public calls that see inside a manager: its stats, its pending timers, its slow callbacks. */
 #include "core.h"
 
-#include "../os/thread.h"
 #include "filing.h"
 
 /* Ends are read before starts, so every end that is counted has its start counted too. */
@@ -108,12 +107,10 @@ size_t tw_manager_each(tw_manager *manager,
 /* The worker's lock is held. */
 static void wait_for_slow_report(tw__worker *worker)
 {
-    const int cancellation = tw__thread_defer_cancellation();
     const uint64_t begun = worker->slow_reports_begun;
 
     while (worker->slow_reports_ended < begun)
-        uv_cond_wait(&worker->user_code_returned, &worker->lock.mutex);
-    tw__thread_restore_cancellation(cancellation);
+        tw__lock_await_notice(&worker->lock);
 }
 
 void tw_manager_on_slow(tw_manager *manager, tw_ns threshold, tw_slow_fn on_slow, void *context)

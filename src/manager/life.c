@@ -12,12 +12,12 @@ int tw__life_init(tw__life *life, size_t max_pending, void (*on_drained)(void *c
     life->on_drained = on_drained;
     life->context = context;
     life->holds = 1;
-    return monitor_init(&life->mutex, &life->announced);
+    return monitor_init(&life->monitor);
 }
 
 void tw__life_destroy(tw__life *life)
 {
-    monitor_destroy(&life->mutex, &life->announced);
+    monitor_destroy(&life->monitor);
 }
 
 tw__phase tw__life_enter(tw__life *life, tw__phase phase)
@@ -68,28 +68,28 @@ void tw__life_give_places(tw__life *life, size_t count)
 
 void tw__life_announce(tw__life *life, tw__milestone milestone)
 {
-    uv_mutex_lock(&life->mutex);
+    uv_mutex_lock(&life->monitor.mutex);
     life->announcements[milestone]++;
-    uv_cond_broadcast(&life->announced);
-    uv_mutex_unlock(&life->mutex);
+    uv_cond_broadcast(&life->monitor.changed);
+    uv_mutex_unlock(&life->monitor.mutex);
 }
 
 bool tw__life_await(tw__life *life, tw__milestone milestone, unsigned count, tw_ns timeout)
 {
     const tw_ns deadline = tw_ns_add(tw__clock_read(TW_CLOCK_MONOTONIC), timeout);
 
-    uv_mutex_lock(&life->mutex);
+    uv_mutex_lock(&life->monitor.mutex);
     while (life->announcements[milestone] < count && timeout > 0) {
         if (timeout == TW_NEVER)
-            uv_cond_wait(&life->announced, &life->mutex);
+            uv_cond_wait(&life->monitor.changed, &life->monitor.mutex);
         else
-            uv_cond_timedwait(&life->announced, &life->mutex,
+            uv_cond_timedwait(&life->monitor.changed, &life->monitor.mutex,
                               timeout < LONGEST_WAIT ? timeout : LONGEST_WAIT);
         timeout = tw_ns_sub(deadline, tw__clock_read(TW_CLOCK_MONOTONIC));
     }
 
     const bool reached = life->announcements[milestone] >= count;
 
-    uv_mutex_unlock(&life->mutex);
+    uv_mutex_unlock(&life->monitor.mutex);
     return reached;
 }

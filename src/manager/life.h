@@ -38,8 +38,7 @@ typedef struct {
      */
     atomic_size_t holds;
 
-    uv_mutex_t mutex;
-    uv_cond_t announced;
+    tw__monitor monitor;
     unsigned announcements[MILESTONES];
 } tw__life;
 

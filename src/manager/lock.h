@@ -1,13 +1,16 @@
 /*
- * A mutex that a worker gets ahead of other threads.
+ * The lock of a worker or a shard. It differs from a mutex in three ways, each for a timer's sake.
  *
- * A plain mutex goes to whoever asks at the right moment. That is nearly always a thread that is
- * starting timers flat out, and rarely a worker that has to be woken first, so timers run late.
+ * - A worker gets it ahead of other threads. A mutex goes to whoever asks at the right moment,
+ *   which is nearly always a thread that is starting timers flat out, so timers run late.
+ * - A waiter spins before it sleeps, because a start or a cancel ends sooner than a system call.
+ * - Letting go is a plain store. A mutex needs an atomic exchange there, which waits for all the
+ *   holder's cache misses.
  */
 #ifndef TICKWHEEL_MANAGER_LOCK_H
 #define TICKWHEEL_MANAGER_LOCK_H
 
-#include "../os/errors.h"
+#include "monitor.h"
 
 #include <stdatomic.h>
 #include <stdbool.h>
@@ -15,90 +18,64 @@
 /* Fields that different threads write are kept this far apart. */
 enum { CACHE_LINE = 64 };
 
-/* About as long as a start or a cancel holds a lock. Sleeping instead costs two system calls. */
-enum { LOCK_SPINS = 200 };
-
 typedef struct {
-    /* An urgent thread holds the turnstile while it waits, and others queue there instead of at the
-     * mutex. The flag only saves them that step at other times, so a stale read is harmless. */
-    atomic_bool urgent_waiter;
-    uv_mutex_t mutex;
-    uv_mutex_t turnstile;
+    atomic_bool held;
+    atomic_bool wake_requested; /* the holder is to wake the sleepers when it lets go */
+    atomic_uint urgent_waiters;
+    tw__monitor sleepers;
+    uv_mutex_t line; /* polite threads queue here, so that a wake-up rouses only one of them */
 } tw__lock;
 
-static inline int lock_init(tw__lock *lock)
-{
-    int error = uv_mutex_init(&lock->mutex);
+/* Sets up a lock that is all zero. Returns 0 or a negative errno. */
+int tw__lock_init(tw__lock *lock);
+void tw__lock_destroy(tw__lock *lock);
 
-    if (error == 0) {
-        error = uv_mutex_init(&lock->turnstile);
-        if (error != 0)
-            uv_mutex_destroy(&lock->mutex);
-    }
-    atomic_init(&lock->urgent_waiter, false);
-    return tw__from_uv_error(error);
+/* Takes the lock unless that means sleeping, as when its holder has lost the processor. */
+bool tw__lock_without_sleeping(tw__lock *lock);
+
+/* Lets go of the lock until a holder has called lock_notify(), or less long, and takes it again. */
+void tw__lock_await_notice(tw__lock *lock);
+
+/* The slow halves of the calls below. */
+void tw__lock_wait_politely(tw__lock *lock);
+void tw__lock_wait_urgently(tw__lock *lock);
+void tw__unlock_and_wake(tw__lock *lock);
+
+static inline bool try_lock(tw__lock *lock)
+{
+    return !atomic_exchange_explicit(&lock->held, true, memory_order_acquire);
 }
 
-static inline void lock_destroy(tw__lock *lock)
+static inline bool has_urgent_waiter(const tw__lock *lock)
 {
-    uv_mutex_destroy(&lock->mutex);
-    uv_mutex_destroy(&lock->turnstile);
+    return atomic_load_explicit(&lock->urgent_waiters, memory_order_relaxed) > 0;
 }
 
 static inline void lock_politely(tw__lock *lock)
 {
-    if (atomic_load_explicit(&lock->urgent_waiter, memory_order_relaxed)) {
-        uv_mutex_lock(&lock->turnstile);
-        uv_mutex_unlock(&lock->turnstile);
-    }
-    uv_mutex_lock(&lock->mutex);
-}
-
-/* Takes the lock unless that means sleeping, as when its holder has lost the processor. */
-static inline bool lock_without_sleeping(tw__lock *lock)
-{
-    for (int i = 0; i < LOCK_SPINS; i++) {
-        if (uv_mutex_trylock(&lock->mutex) == 0)
-            return true;
-    }
-    return false;
+    if (has_urgent_waiter(lock) || !try_lock(lock))
+        tw__lock_wait_politely(lock);
 }
 
 static inline void lock_urgently(tw__lock *lock)
 {
-    if (uv_mutex_trylock(&lock->mutex) == 0)
-        return;
-
-    uv_mutex_lock(&lock->turnstile);
-    atomic_store_explicit(&lock->urgent_waiter, true, memory_order_relaxed);
-    if (!lock_without_sleeping(lock))
-        uv_mutex_lock(&lock->mutex);
-    atomic_store_explicit(&lock->urgent_waiter, false, memory_order_relaxed);
-    uv_mutex_unlock(&lock->turnstile);
+    if (!try_lock(lock))
+        tw__lock_wait_urgently(lock);
 }
 
+/* The request is read first, because the next holder may free the lock. */
 static inline void unlock(tw__lock *lock)
 {
-    uv_mutex_unlock(&lock->mutex);
+    if (atomic_load_explicit(&lock->wake_requested, memory_order_relaxed))
+        tw__unlock_and_wake(lock);
+    else
+        atomic_store_explicit(&lock->held, false, memory_order_release);
 }
 
-/* Makes a plain mutex and its condition, or neither. Returns 0 or a negative errno. */
-static inline int monitor_init(uv_mutex_t *mutex, uv_cond_t *condition)
+/* Ends every tw__lock_await_notice(), once the caller has let go of the lock. */
+static inline void lock_notify(tw__lock *lock)
 {
-    int error = uv_mutex_init(mutex);
-
-    if (error == 0) {
-        error = uv_cond_init(condition);
-        if (error != 0)
-            uv_mutex_destroy(mutex);
-    }
-    return tw__from_uv_error(error);
-}
-
-static inline void monitor_destroy(uv_mutex_t *mutex, uv_cond_t *condition)
-{
-    uv_cond_destroy(condition);
-    uv_mutex_destroy(mutex);
+    atomic_store_explicit(&lock->wake_requested, true, memory_order_relaxed);
 }
 
 #endif

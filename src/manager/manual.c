@@ -11,12 +11,12 @@ int tw__manual_init(tw__manual_clock *clock, tw__worker *workers, unsigned worke
 {
     clock->workers = workers;
     clock->worker_count = worker_count;
-    return monitor_init(&clock->mutex, &clock->changed);
+    return monitor_init(&clock->monitor);
 }
 
 void tw__manual_destroy(tw__manual_clock *clock)
 {
-    monitor_destroy(&clock->mutex, &clock->changed);
+    monitor_destroy(&clock->monitor);
 }
 
 static void set_manual_time(tw__manual_clock *clock, tw_ns time)
@@ -79,27 +79,27 @@ static void plan_step(tw__manual_clock *clock, const tw__worker *planner)
 
 void tw__manual_step_done(tw__manual_clock *clock, const tw__worker *worker)
 {
-    uv_mutex_lock(&clock->mutex);
+    uv_mutex_lock(&clock->monitor.mutex);
     if (--clock->workers_stepping == 0)
         plan_step(clock, worker);
     if (clock->workers_stepping == 0)
-        uv_cond_broadcast(&clock->changed);
-    uv_mutex_unlock(&clock->mutex);
+        uv_cond_broadcast(&clock->monitor.changed);
+    uv_mutex_unlock(&clock->monitor.mutex);
 }
 
 void tw__manual_advance(tw__manual_clock *clock, tw_ns by)
 {
-    uv_mutex_lock(&clock->mutex);
+    uv_mutex_lock(&clock->monitor.mutex);
     while (clock->advancing)
-        uv_cond_wait(&clock->changed, &clock->mutex);
+        uv_cond_wait(&clock->monitor.changed, &clock->monitor.mutex);
 
     clock->advancing = true;
     clock->target = tw_ns_add(clock->now, by);
     plan_step(clock, NULL);
     while (clock->workers_stepping > 0)
-        uv_cond_wait(&clock->changed, &clock->mutex);
+        uv_cond_wait(&clock->monitor.changed, &clock->monitor.mutex);
 
     clock->advancing = false;
-    uv_cond_broadcast(&clock->changed);
-    uv_mutex_unlock(&clock->mutex);
+    uv_cond_broadcast(&clock->monitor.changed);
+    uv_mutex_unlock(&clock->monitor.mutex);
 }

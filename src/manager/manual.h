@@ -19,8 +19,7 @@ typedef struct {
     /* Tells a look over the workers whether one of them acted meanwhile. */
     atomic_uint turns_ended;
 
-    uv_mutex_t mutex;
-    uv_cond_t changed;
+    tw__monitor monitor;
     tw_ns target;
     unsigned workers_stepping;
 } tw__manual_clock;

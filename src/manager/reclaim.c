@@ -22,7 +22,7 @@ static void hand_over_spent(tw__worker *worker, unsigned lane)
 /* Nothing waits for these slots, so it is not worth sleeping for their shard's lock. */
 static void try_to_return_spent(tw__worker *worker, unsigned lane)
 {
-    if (lock_without_sleeping(&worker->shards[lane]->lock))
+    if (tw__lock_without_sleeping(&worker->shards[lane]->lock))
         hand_over_spent(worker, lane);
 }
 
@@ -89,7 +89,7 @@ void tw__collect_without_sleeping(tw__worker *worker)
     for (uint64_t lanes = worker->lanes_in_use; lanes != 0;) {
         tw__shard *const shard = worker->shards[take_lane(&lanes)];
 
-        if (lock_without_sleeping(&shard->lock))
+        if (tw__lock_without_sleeping(&shard->lock))
             collect_from(worker, shard);
         else
             tw__agenda_ask_within(&worker->agenda, WORK_RELEASES, RELEASE_DELAY);

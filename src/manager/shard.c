@@ -7,7 +7,7 @@ tw__shard *tw__shard_new(tw__agenda *agenda, tw__life *life, tw_ns tick, tw_id s
 {
     tw__shard *const shard = calloc(1, sizeof *shard);
 
-    if (shard == NULL || lock_init(&shard->lock) != 0) {
+    if (shard == NULL || tw__lock_init(&shard->lock) != 0) {
         free(shard);
         return NULL;
     }
@@ -24,7 +24,7 @@ void tw__shard_free(tw__shard *shard)
     if (shard == NULL)
         return;
     tw__slab_free(&shard->slab);
-    lock_destroy(&shard->lock);
+    tw__lock_destroy(&shard->lock);
     free(shard);
 }
 
@@ -115,7 +115,7 @@ static void remove_staged(tw__shard *shard, const tw__slot *slot)
 tw_id tw__shard_stage(tw__shard *shard, const tw_task *task, const tw__moment *moment)
 {
     const bool absolute = (task->flags & TW_FLAG_ABSOLUTE) != 0;
-    const tw_ns deadline = absolute ? task->delay : tw_ns_add(moment->now, task->delay);
+    const tw_ns deadline = absolute ? task->delay : saturating_sum(moment->now, task->delay);
     tw__slot *const slot = tw__slab_take(&shard->slab);
 
     slot->staged.stamp = next_stamp(shard, moment);

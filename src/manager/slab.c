@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "../compiler.h"
+
 void tw__slab_init(tw__slab *slab, tw_id shard_id, tw_id generation_step)
 {
     *slab = (tw__slab){
@@ -108,7 +110,7 @@ static void free_empty_chunks(tw__slab *slab)
         tw__slab_free_block(block);
 }
 
-static int grow_to(tw__slab *slab, size_t spare)
+OUT_OF_LINE static int grow_to(tw__slab *slab, size_t spare)
 {
     while (slab->spare < spare) {
         if (grow_by_a_chunk(slab) != 0) {
@@ -142,6 +144,7 @@ tw__slot *tw__slab_take(tw__slab *slab)
     if (slot != NULL) {
         chunk->free_list = slot->next;
         slot->id += slab->generation_step;
+        prefetch_slot(chunk->free_list);
     } else {
         const tw_id index = (tw_id)number * CHUNK_SLOTS + chunk->touched;
 

@@ -7,6 +7,8 @@
 
 #include <tickwheel/manager.h>
 
+#include "../compiler.h"
+
 typedef enum {
     SLOT_ENDED,  /* free, or on its way there */
     SLOT_STAGED, /* in its shard's list, and unknown to the worker */
@@ -48,6 +50,13 @@ struct tw__slot {
 };
 
 _Static_assert(sizeof(tw__slot) <= 96, "this is the manager's memory per timer");
+
+/* A slot that has been to the worker is in another core's cache. `slot` may be NULL. */
+static inline void prefetch_slot(const tw__slot *slot)
+{
+    prefetch_for_write(slot);
+    prefetch_for_write((const void *)((uintptr_t)slot + sizeof *slot - 1));
+}
 
 /* Takes a filed timer for a cancel or for a call. Returns false if the other came first. */
 static inline bool slot_claim(tw__slot *slot, tw__slot_state next_state)

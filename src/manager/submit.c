@@ -282,13 +282,13 @@ static int submit_and_count(tw_manager *manager, const tw_task *tasks, size_t co
     return error;
 }
 
-int tw_manager_submit(tw_manager *manager, const tw_task *tasks, size_t count, tw_id *ids)
+FLATTENED int tw_manager_submit(tw_manager *manager, const tw_task *tasks, size_t count, tw_id *ids)
 {
     return submit_and_count(manager, tasks, count, ids);
 }
 
-int tw_manager_schedule(tw_manager *manager, tw_ns delay, tw_ns period, tw_task_fn fn, void *data,
-                        tw_id *id)
+FLATTENED int tw_manager_schedule(tw_manager *manager, tw_ns delay, tw_ns period, tw_task_fn fn,
+                                  void *data, tw_id *id)
 {
     const tw_task task = {.delay = delay, .period = period, .fn = fn, .data = data};
 

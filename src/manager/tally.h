@@ -10,6 +10,7 @@
 
 #include <stdatomic.h>
 
+#include "../compiler.h"
 #include "../queue/buckets.h"
 
 typedef _Atomic uint64_t tw__count;
@@ -32,7 +33,7 @@ static inline void count_one(tw__count *count)
 
 static inline void count_add(tw__count *count, uint64_t amount)
 {
-    count_set(count, tw_ns_add(count_read(count), amount));
+    count_set(count, saturating_sum(count_read(count), amount));
 }
 
 /* What happens under a worker's lock. Starts and most cancels are counted in the shards. */

@@ -4,19 +4,14 @@
 
 static int init_worker_locks(tw__worker *worker)
 {
-    int error = lock_init(&worker->lock);
+    int error = tw__lock_init(&worker->lock);
 
     if (error != 0)
         return error;
 
-    error = tw__from_uv_error(uv_cond_init(&worker->user_code_returned));
-    if (error == 0) {
-        error = tw__agenda_init(&worker->agenda);
-        if (error != 0)
-            uv_cond_destroy(&worker->user_code_returned);
-    }
+    error = tw__agenda_init(&worker->agenda);
     if (error != 0)
-        lock_destroy(&worker->lock);
+        tw__lock_destroy(&worker->lock);
     return error;
 }
 
@@ -43,8 +38,7 @@ void tw__worker_destroy(tw__worker *worker)
     for (unsigned lane = 0; lane < LANES; lane++)
         tw__shard_free(worker->shards[lane]);
     tw__agenda_destroy(&worker->agenda);
-    uv_cond_destroy(&worker->user_code_returned);
-    lock_destroy(&worker->lock);
+    tw__lock_destroy(&worker->lock);
 }
 
 OUT_OF_LINE static tw__shard *make_shard(tw__worker *worker, unsigned lane)

@@ -54,7 +54,6 @@ typedef struct {
 
     tw__slot *running;      /* whose callback is running, or NULL */
     bool running_cancelled; /* that call is its last */
-    uv_cond_t user_code_returned;
 
     tw_slow_fn on_slow;
     void *on_slow_context;

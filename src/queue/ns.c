@@ -1,9 +1,11 @@
 /* Arithmetic on nanoseconds, which saturates. */
 #include <tickwheel/ns.h>
 
+#include "../compiler.h"
+
 tw_ns tw_ns_add(tw_ns a, tw_ns b)
 {
-    return a > TW_NEVER - b ? TW_NEVER : a + b;
+    return saturating_sum(a, b);
 }
 
 tw_ns tw_ns_sub(tw_ns a, tw_ns b)
