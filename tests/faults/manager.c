@@ -2,6 +2,8 @@
 #include <signal.h>
 #include <stdatomic.h>
 
+#include <uv.h>
+
 #include <tickwheel/manager.h>
 
 #include "inject.h"
@@ -11,6 +13,8 @@ enum { WORKERS = 3, SMALL_BATCH = 100, LARGE_BATCH = 17000 };
 
 static tw_manager *manager;
 static tw_manager_options options;
+static bool attached;
+static uv_loop_t host_loop;
 static tw_task tasks[LARGE_BATCH];
 static tw_id ids[LARGE_BATCH];
 static size_t batch_size;
@@ -36,7 +40,7 @@ static void count_release(void *data)
 
 static void prepare(tw_clock clock, size_t size)
 {
-    options = (tw_manager_options){.workers = WORKERS,
+    options = (tw_manager_options){.workers = attached ? 1 : WORKERS,
                                    .clock = clock,
                                    .max_pending = size,
                                    .on_worker_start = count_hook,
@@ -52,7 +56,26 @@ static void prepare(tw_clock clock, size_t size)
 
 static int new_manager(void)
 {
+    if (attached)
+        return tw_manager_attach(&manager, &host_loop, &options);
     return tw_manager_new(&manager, &options);
+}
+
+/* The test's thread is an attached manager's worker, so it runs the loop in place of a wait. */
+static int shut_down(tw_shutdown mode)
+{
+    const int result = tw_manager_shutdown(manager, mode, attached ? 0 : TW_SEC(20));
+
+    return attached && result == 0 ? uv_run(&host_loop, UV_RUN_DEFAULT) : result;
+}
+
+/* Only a loop that is closed holds nothing, so this closes it and opens another. */
+static void assert_manager_left_nothing(void)
+{
+    assert_int_equal(uv_run(&host_loop, UV_RUN_DEFAULT), 0);
+    assert_int_equal(uv_loop_close(&host_loop), 0);
+    assert_nothing_leaked();
+    assert_int_equal(uv_loop_init(&host_loop), 0);
 }
 
 static int submit(void)
@@ -65,11 +88,27 @@ static int schedule(void)
     return tw_manager_schedule(manager, 0, 0, count_call, NULL, &ids[0]);
 }
 
+static void run_what_is_due(void)
+{
+    if (attached)
+        uv_run(&host_loop, UV_RUN_NOWAIT);
+    else if (options.clock == TW_CLOCK_MANUAL)
+        assert_int_equal(tw_manager_advance(manager, 0), 0);
+}
+
+/* A clock on which run_what_is_due() returns only when that is done. */
+static tw_clock exact_clock(void)
+{
+    return attached ? TW_CLOCK_MONOTONIC : TW_CLOCK_MANUAL;
+}
+
 static void join_and_free(void)
 {
-    if (options.clock == TW_CLOCK_MANUAL)
-        assert_int_equal(tw_manager_advance(manager, 0), 0);
-    assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_SEC(20)), 0);
+    /* On the manual clock, only another thread could make an attached manager's timers due. */
+    const bool stuck = attached && options.clock == TW_CLOCK_MANUAL;
+
+    run_what_is_due();
+    assert_int_equal(shut_down(stuck ? TW_SHUTDOWN_ABORT : TW_SHUTDOWN_JOIN), 0);
     tw_manager_free(manager);
     assert_int_equal(calls, batch_size);
 }
@@ -82,19 +121,26 @@ static void assert_no_trace_of_a_manager(void)
     assert_false(sigismember(&blocked, SIGALRM));
     assert_null(manager);
     assert_int_equal(hooks, 0);
-    assert_nothing_leaked();
+    assert_manager_left_nothing();
+}
+
+/* An attached manager asks for no thread and no loop. */
+static unsigned kinds_of_request(void)
+{
+    const unsigned for_either_driver = FAULT_MEMORY | FAULT_TIMERFD | FAULT_POLL;
+
+    return for_either_driver | (attached ? 0 : FAULT_THREAD | FAULT_EVENTFD | FAULT_LOOP);
 }
 
 static void a_worker_that_cannot_start_undoes_the_others(void **state)
 {
-    for (tw_clock clock = TW_CLOCK_MONOTONIC; clock <= TW_CLOCK_MANUAL; clock++) {
+    for (tw_clock clock = TW_CLOCK_MONOTONIC; clock <= TW_CLOCK_WALL; clock++) {
         prepare(clock, WORKERS);
         assert_int_equal(fail_each_request(new_manager, assert_no_trace_of_a_manager),
-                         FAULT_MEMORY | FAULT_THREAD | FAULT_TIMERFD | FAULT_EVENTFD | FAULT_LOOP |
-                             FAULT_POLL);
+                         kinds_of_request());
         assert_int_equal(submit(), 0);
         join_and_free();
-        assert_int_equal(hooks, 2 * WORKERS);
+        assert_int_equal(hooks, 2 * options.workers);
     }
 }
 
@@ -106,7 +152,7 @@ static void assert_nothing_started_and_a_retry_works(void)
 {
     tw_stats stats;
 
-    assert_int_equal(tw_manager_advance(manager, 0), 0);
+    run_what_is_due();
     tw_manager_stats(manager, &stats);
     assert_int_equal(stats.refused, batch_size);
     assert_int_equal(stats.started + calls + releases + ids[0], 0);
@@ -114,15 +160,15 @@ static void assert_nothing_started_and_a_retry_works(void)
     assert_int_equal(submit(), 0);
     join_and_free();
     assert_int_equal(releases, batch_size);
-    assert_nothing_leaked();
+    assert_manager_left_nothing();
 
-    prepare(TW_CLOCK_MANUAL, batch_size);
+    prepare(exact_clock(), batch_size);
     assert_int_equal(new_manager(), 0);
 }
 
 static void assert_survives_each_failure(int (*start)(void), size_t size)
 {
-    prepare(TW_CLOCK_MANUAL, size);
+    prepare(exact_clock(), size);
     assert_int_equal(new_manager(), 0);
     assert_int_equal(fail_each_request(start, assert_nothing_started_and_a_retry_works),
                      FAULT_MEMORY);
@@ -150,12 +196,12 @@ static int end_every_timer(void)
         assert_int_equal(tw_manager_reset(manager, ids[i], TW_SEC(1)), 0);
         assert_int_equal(tw_manager_cancel(manager, ids[i]), TW_CANCEL_OK);
     }
-    return tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, TW_SEC(20));
+    return shut_down(TW_SHUTDOWN_ABORT);
 }
 
 static void reset_cancel_and_shutdown_ask_for_no_resources(void **state)
 {
-    prepare(TW_CLOCK_MANUAL, SMALL_BATCH);
+    prepare(exact_clock(), SMALL_BATCH);
     assert_int_equal(new_manager(), 0);
     assert_int_equal(submit(), 0);
     assert_int_equal(fail_each_request(end_every_timer, NULL), 0);
@@ -163,15 +209,32 @@ static void reset_cancel_and_shutdown_ask_for_no_resources(void **state)
     tw_manager_free(manager);
 }
 
+static int set_up(void **state)
+{
+    note_holdings(state);
+    return uv_loop_init(&host_loop);
+}
+
+static int tear_down(void **state)
+{
+    assert_int_equal(uv_loop_close(&host_loop), 0);
+    return check_holdings(state);
+}
+
+#define driver_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        fault_test(a_worker_that_cannot_start_undoes_the_others),
-        fault_test(a_timer_without_memory_is_refused_and_the_next_is_not),
-        fault_test(a_batch_without_memory_on_any_worker_starts_nothing),
-        fault_test(a_batch_with_memory_for_only_a_part_starts_nothing),
-        fault_test(reset_cancel_and_shutdown_ask_for_no_resources),
+        driver_test(a_worker_that_cannot_start_undoes_the_others),
+        driver_test(a_timer_without_memory_is_refused_and_the_next_is_not),
+        driver_test(a_batch_without_memory_on_any_worker_starts_nothing),
+        driver_test(a_batch_with_memory_for_only_a_part_starts_nothing),
+        driver_test(reset_cancel_and_shutdown_ask_for_no_resources),
     };
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    const int failures = cmocka_run_group_tests_name("threads", tests, NULL, NULL);
+
+    attached = true;
+    return failures + cmocka_run_group_tests_name("attached", tests, NULL, NULL);
 }

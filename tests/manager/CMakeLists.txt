@@ -22,6 +22,8 @@ foreach(topic workers schedule batch cancel reset manual modes shutdown loop rac
   test_both_drivers(${topic} ${topic}.c tickwheel-uv)
 endforeach()
 
+tickwheel_test(attach SOURCES attach.c LIBRARIES manager_harness tickwheel-uv)
+
 if(TICKWHEEL_LINUX)
   test_both_drivers(linux linux.c tickwheel-uv)
 endif()
