@@ -9,7 +9,7 @@
 #include "dispatch.h"
 #include "reclaim.h"
 
-enum { SWEEP_BATCH = 1024, RELEASE_BATCH = 256 };
+enum { SWEEP_BATCH = THRESHOLD(1024, 3), RELEASE_BATCH = THRESHOLD(256, 2) };
 
 static tw_ns end_of_share(const tw__backlog *backlog)
 {

@@ -10,9 +10,11 @@
 
 #include <tickwheel/manager.h>
 
+#include "threshold.h"
+
 enum {
     ID_INDEX_BITS = 28,
-    ID_LANE_BITS = 6,
+    ID_LANE_BITS = THRESHOLD(6, 1),
     ID_WORKER_SHIFT = ID_INDEX_BITS + ID_LANE_BITS,
     LANES = 1 << ID_LANE_BITS
 };

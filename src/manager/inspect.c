@@ -32,7 +32,7 @@ void tw_manager_stats(tw_manager *manager, tw_stats *stats)
 }
 
 /* One visit to a worker's lock looks at so many slots, and copies at most so many timers. */
-enum { SLOTS_PER_PAGE = 1024, TIMERS_PER_PAGE = 64 };
+enum { SLOTS_PER_PAGE = THRESHOLD(1024, 5), TIMERS_PER_PAGE = THRESHOLD(64, 2) };
 
 typedef struct {
     tw_ns now;

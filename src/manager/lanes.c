@@ -4,7 +4,7 @@
 #include "../os/thread.h"
 
 /* Two busy threads that have met in one lane part after so many handovers. */
-enum { HANDOVERS_BEFORE_MOVING = 256 };
+enum { HANDOVERS_BEFORE_MOVING = THRESHOLD(256, 4) };
 
 /* The calling thread's number, and its lane in every manager. */
 static _Thread_local struct {

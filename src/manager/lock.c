@@ -4,9 +4,10 @@
 
 #include "../compiler.h"
 #include "../os/thread.h"
+#include "threshold.h"
 
 /* This many pauses take a few microseconds, which is about the price of a sleep and a wake-up. */
-enum { LOCK_SPINS = 100 };
+enum { LOCK_SPINS = THRESHOLD(100, 1) };
 
 /*
  * A holder that has just found no request to wake anybody lets go in silence. A waiter spins again

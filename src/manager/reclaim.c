@@ -2,11 +2,11 @@
 
 enum {
     /* Slots go back to a shard this many at a time, while they are still in the cache. */
-    SPENT_AT_A_TIME = 256,
+    SPENT_AT_A_TIME = THRESHOLD(256, 2),
 
     /* Freeing a chunk takes the kernel some tens of microseconds. A tidying that frees this many
      * asks for another at once, so the limit bounds the turn and not the rate. */
-    CHUNKS_PER_TIDYING = 16
+    CHUNKS_PER_TIDYING = THRESHOLD(16, 2)
 };
 
 /* The shard's lock is held, and this lets go of it. */

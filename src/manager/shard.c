@@ -170,7 +170,7 @@ static bool leave_to_be_unfiled(tw__shard *shard, tw__slot *slot)
         ask_for_tidying(shard);
 
     /* A shutdown waits for every timer in the queue, so it must not find a cancelled one there. */
-    return shard->to_unfile.length < TW__MOST_CANCELLED && !is_closing(shard->life);
+    return shard->to_unfile.length < MOST_CANCELLED && !is_closing(shard->life);
 }
 
 tw__cancel_outcome tw__shard_cancel(tw__shard *shard, tw_id id)

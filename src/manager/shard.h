@@ -17,20 +17,15 @@
 
 /*
  * At these lengths the caller does the worker's job for it, so that the lists stay bounded however
- * busy the worker is. A test build lowers them, for its models to get there.
+ * busy the worker is.
  */
-#ifndef TW__MOST_STAGED
-#define TW__MOST_STAGED 4096
-#endif
-#ifndef TW__MOST_CANCELLED
-#define TW__MOST_CANCELLED 1024
-#endif
+enum { MOST_STAGED = THRESHOLD(4096, 3), MOST_CANCELLED = THRESHOLD(1024, 2) };
 
 /* Cancels within this time share one wake-up for their releases, instead of costing one each. */
 #define RELEASE_DELAY TW_MS(1)
 
 /* Memory that is not reused within this time goes back to the system. */
-#define TIDYING_DELAY TW_SEC(1)
+#define TIDYING_DELAY THRESHOLD(TW_SEC(1), TW_US(200))
 
 typedef struct {
     char apart_from_block_before[CACHE_LINE];

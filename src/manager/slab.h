@@ -10,13 +10,13 @@
 #include "slot.h"
 
 enum {
-    CHUNK_SLOTS = 4096,
+    CHUNK_SLOTS = THRESHOLD(4096, 4),
     MAX_CHUNKS = (1 << ID_INDEX_BITS) / CHUNK_SLOTS,
     NO_CHUNK = MAX_CHUNKS,
 
     /* A chunk that has used no more slots than this holds a page or two, which are not worth
      * waking a worker for. */
-    FEW_SLOTS = 64
+    FEW_SLOTS = THRESHOLD(64, 1)
 };
 
 typedef struct {

@@ -7,7 +7,7 @@
 #include "filing.h"
 
 /* A batch goes in by slices of this many, so that no worker waits long for a shard's lock. */
-enum { SLICE = 256 };
+enum { SLICE = THRESHOLD(256, 3) };
 
 static bool task_valid(const tw_task *task)
 {
@@ -58,7 +58,7 @@ OUT_OF_LINE static void file_for_worker(tw__worker *worker)
 
 static void unlock_after_staging(tw__worker *worker, tw__shard *shard)
 {
-    const bool crowded = shard->staged >= TW__MOST_STAGED;
+    const bool crowded = shard->staged >= MOST_STAGED;
 
     unlock(&shard->lock);
     if (crowded)
