@@ -22,6 +22,18 @@ foreach(topic workers schedule batch cancel reset manual modes shutdown loop rac
   test_both_drivers(${topic} ${topic}.c tickwheel-uv)
 endforeach()
 
+# In this build a few timers take the paths that otherwise need thousands, and threads share lanes.
+add_library(manager_low_thresholds STATIC ${PROJECT_SOURCE_DIR}/src/tickwheel-uv.c)
+tickwheel_warnings(manager_low_thresholds)
+target_compile_definitions(manager_low_thresholds PRIVATE TW__LOW_THRESHOLDS)
+target_compile_options(manager_low_thresholds PRIVATE -UNDEBUG)
+target_link_libraries(manager_low_thresholds PUBLIC
+  tickwheel-no-thresholds tickwheel::libuv Threads::Threads ${TICKWHEEL_LIBATOMIC})
+
+foreach(topic model stress)
+  test_both_drivers(${topic}_low_thresholds ${topic}.c manager_low_thresholds)
+endforeach()
+
 tickwheel_test(attach SOURCES attach.c LIBRARIES manager_harness tickwheel-uv)
 
 if(TICKWHEEL_LINUX)

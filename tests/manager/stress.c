@@ -2,11 +2,18 @@
  * Threads and callbacks make every call at random, until one of them shuts the manager
  * down. A ledger has an entry for each timer. Its atomics are relaxed, so that they order nothing
  * and cannot hide a race in the library from ThreadSanitizer.
+ *
+ * For a long run by hand, give the least number of calls: `test_manager_stress threads 1000000000`.
  */
+#include <stdlib.h>
+
 #include "harness.h"
 #include "support/random.h"
 
-enum { THREADS = 3, CALLS_PER_THREAD = 2500, MAX_BATCH = 8, RECENT = 32 };
+enum { THREADS = 3, MAX_BATCH = 8, RECENT = 32 };
+
+/* A long run's rounds have so many times the calls, but no more pauses or time in a shutdown. */
+enum { CALLS_PER_THREAD = 2500, LONG_RUN_STRETCH = 16 };
 
 #define peek(field) atomic_load_explicit(field, memory_order_relaxed)
 #define poke(field, value) atomic_store_explicit(field, value, memory_order_relaxed)
@@ -29,11 +36,18 @@ typedef struct {
     atomic_uint releases;
 } ledger_entry;
 
-static ledger_entry ledger[1 << 16];
+static ledger_entry ledger[1 << 17];
 static atomic_size_t entries_used;
 static atomic_uint calls_by_threads;
 static _Atomic(const char *) violation;
+static _Atomic uint64_t calls_raced;
+static uint64_t calls_wanted;
+static unsigned stretch = 1;
 static bool manual;
+
+/* A shutdown would end a timer that the manager had lost, so some rounds must end without one. */
+static bool ends_by_itself;
+static atomic_bool winding_down;
 
 static tw_ns now(void)
 {
@@ -62,11 +76,11 @@ static unsigned on_call(const tw_event *event, void *data)
 
     if (random_below(&entry->random, 2) == 0)
         make_random_call(&entry->random);
-    if (random_below(&entry->random, 64) == 0) {
+    if (random_below(&entry->random, UINT64_C(64) * stretch) == 0) {
         sleep_for(TW_US(50));
         result |= TW_TASK_SLOW;
     }
-    if (random_below(&entry->random, 3) == 0)
+    if (random_below(&entry->random, 3) == 0 || peek(&winding_down))
         result |= TW_TASK_DONE;
 
     entry->had_last_call = event->status != 0 || (result & TW_TASK_DONE) != 0;
@@ -122,6 +136,7 @@ static void submit_some(uint64_t *random)
 
     const int error = tw_manager_submit(manager, tasks, count, ids);
 
+    add(&calls_raced, 1);
     require(error == 0 || error == -EAGAIN || error == -ESHUTDOWN, "submit gave a strange answer");
     for (size_t i = 0; i < count && error == 0; i++)
         poke(&ledger[first + i].id, ids[i]);
@@ -137,6 +152,7 @@ static void schedule_and_cancel(uint64_t *random)
 {
     tw_id id;
 
+    add(&calls_raced, 1);
     if (tw_manager_schedule(manager, random_delay(random), 0, do_nothing, NULL, &id) == 0)
         tw_manager_cancel(manager, id);
 }
@@ -154,6 +170,7 @@ static void reset_entry(ledger_entry *entry, tw_id id, tw_ns delay)
 
     const int answer = tw_manager_reset(manager, id, delay);
 
+    add(&calls_raced, 1);
     require(answer == -ENOENT || (!ended && (answer == 0 || answer == -ESHUTDOWN)),
             "reset found a timer that had ended");
 }
@@ -163,6 +180,7 @@ static void cancel_entry(ledger_entry *entry, tw_id id, bool wait)
     const bool released = peek(&entry->releases) > 0;
 
     add(&entry->cancels_made, 1);
+    add(&calls_raced, 1);
 
     const int answer = wait ? tw_manager_cancel_wait(manager, id) : tw_manager_cancel(manager, id);
     const bool may_be_running = answer == -EDEADLK || (answer == TW_CANCEL_RUNNING && !wait);
@@ -194,12 +212,13 @@ static void make_random_call(uint64_t *random)
     const tw_id id = peek(&entry->id);
     tw_ns remaining = 0;
 
+    if (peek(&winding_down) || (choice >= 6 && id == 0))
+        return;
+
     if (choice < 5) {
         submit_some(random);
     } else if (choice < 6) {
         schedule_and_cancel(random);
-    } else if (id == 0) {
-        return;
     } else if (choice < 10) {
         reset_entry(entry, id, random_delay(random));
     } else if (choice < 14) {
@@ -226,15 +245,29 @@ static unsigned shut_down_from_callback(const tw_event *event, void *data)
     return TW_TASK_DONE;
 }
 
+static void check_listed(tw_id id, const tw_task *task, void *unused)
+{
+    const ledger_entry *const entry = task->data;
+
+    if (task->fn == on_call) {
+        const tw_id own_id = peek(&entry->id);
+
+        require(own_id == 0 || own_id == id, "a listing gave a timer another's id");
+    }
+    require((task->release == on_release) == (task->fn == on_call), "a listing mixed two timers");
+}
+
 /* The shutdowns begin while all threads still have calls to make. */
 static int make_calls(void *seed)
 {
+    const unsigned calls = CALLS_PER_THREAD * stretch;
     uint64_t random = (uintptr_t)seed;
     tw_stats stats;
 
-    for (int i = 0; i < CALLS_PER_THREAD; i++) {
-        const bool late = add(&calls_by_threads, 1) > THREADS * CALLS_PER_THREAD * 3 / 4;
-        const uint64_t choice = random_below(&random, 600);
+    for (unsigned i = 0; i < calls; i++) {
+        const unsigned calls_left = THREADS * calls - add(&calls_by_threads, 1);
+        const bool late = !ends_by_itself && calls_left < THREADS * CALLS_PER_THREAD / 4;
+        const uint64_t choice = random_below(&random, UINT64_C(600) * (late ? 1 : stretch));
 
         make_random_call(&random);
         if (choice == 0 && late)
@@ -243,6 +276,8 @@ static int make_calls(void *seed)
             tw_manager_schedule(manager, 0, 0, shut_down_from_callback, seed, NULL);
         else if (choice == 2)
             tw_manager_stats(manager, &stats);
+        else if (choice == 3)
+            tw_manager_each(manager, check_listed, NULL);
         else if (choice < 16 && manual)
             tw_manager_advance(manager, random_below(&random, TW_US(500)));
         else if (choice < 16)
@@ -264,39 +299,63 @@ static void audit_and_clear_ledger(void)
     calls_by_threads = 0;
 }
 
-static void play_rounds(tw_clock clock, unsigned rounds)
+/* No further call is made, so the workers must find every timer and every release on their own. */
+static void await_every_release(void)
 {
+    winding_down = true;
+    if (manual)
+        advance(TW_SEC(1));
+    for (size_t i = 0; i < entries_used && i < ARRAY_LENGTH(ledger); i++)
+        await_count(&ledger[i].releases, ledger[i].id != 0);
+}
+
+static void play_round(tw_clock clock, unsigned round)
+{
+    side_call *threads[THREADS];
+
     manual = clock == TW_CLOCK_MANUAL;
-    for (unsigned round = 0; round < rounds; round++) {
-        side_call *threads[THREADS];
+    ends_by_itself = round % 7 % 3 == 1;
+    winding_down = false;
+    start_manager((tw_manager_options){.workers = 1 + round % 3,
+                                       .clock = clock,
+                                       .tick = round % 2 == 0 ? TW_US(20) : TW_MS(1),
+                                       .max_pending = round % 5 == 0 ? 200 : 0});
+    for (size_t i = 0; i < THREADS; i++)
+        threads[i] = call_aside(make_calls, (void *)((uintptr_t)round * THREADS + i));
+    for (size_t i = 0; i < THREADS; i++)
+        result_of(threads[i]);
+    if (ends_by_itself)
+        await_every_release();
 
-        start_manager((tw_manager_options){.workers = 1 + round % 3,
-                                           .clock = clock,
-                                           .tick = round % 2 == 0 ? TW_US(20) : TW_MS(1),
-                                           .max_pending = round % 5 == 0 ? 200 : 0});
-        for (size_t i = 0; i < THREADS; i++)
-            threads[i] = call_aside(make_calls, (void *)((uintptr_t)round * THREADS + i));
-        for (size_t i = 0; i < THREADS; i++)
-            result_of(threads[i]);
-
-        /* Under JOIN, callbacks could keep each other going. STOP needs a clock that moves. */
-        finish_shutdown(manual ? TW_SHUTDOWN_ABORT : TW_SHUTDOWN_STOP);
-        if (violation != NULL)
-            fail_msg("round %u: %s", round, violation);
-        assert_int_equal(current_stats().pending, 0);
-        audit_and_clear_ledger();
-        assert_int_equal(finish_test(NULL), 0);
-    }
+    /* Under JOIN, callbacks could keep each other going. STOP needs a clock that moves. */
+    finish_shutdown(manual ? TW_SHUTDOWN_ABORT : TW_SHUTDOWN_STOP);
+    if (violation != NULL)
+        fail_msg("round %u: %s", round, violation);
+    assert_int_equal(current_stats().pending, 0);
+    audit_and_clear_ledger();
+    assert_int_equal(finish_test(NULL), 0);
 }
 
 static void the_ledger_balances_on_the_real_clock(void **state)
 {
-    play_rounds(TW_CLOCK_MONOTONIC, 18);
+    for (unsigned round = 0; round < 18 || calls_raced < calls_wanted; round++)
+        play_round(TW_CLOCK_MONOTONIC, round);
+    print_message("%.0f starts, resets and cancels were raced\n", (double)calls_raced);
 }
 
 static void the_ledger_balances_while_threads_advance_the_manual_clock(void **state)
 {
-    play_rounds(TW_CLOCK_MANUAL, 6);
+    for (unsigned round = 0; round < 6; round++)
+        play_round(TW_CLOCK_MANUAL, round);
+}
+
+static bool ask_for_a_long_run(const char *count)
+{
+    char *end;
+
+    calls_wanted = strtoull(count, &end, 10);
+    stretch = LONG_RUN_STRETCH;
+    return count[0] >= '1' && count[0] <= '9' && *end == '\0';
 }
 
 int main(int argc, char **argv)
@@ -306,5 +365,9 @@ int main(int argc, char **argv)
         manager_test(the_ledger_balances_while_threads_advance_the_manual_clock),
     };
 
+    if (argc > 2 && !ask_for_a_long_run(argv[2])) {
+        print_error("The number of calls is a whole number such as 1000000, not `%s`.\n", argv[2]);
+        return EXIT_FAILURE;
+    }
     return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }
