@@ -12,16 +12,8 @@ static _Thread_local struct {
     unsigned lane;
 } caller;
 
-OUT_OF_LINE static void take_over_lane(tw__lanes *lanes, tw__lane *lane)
-{
-    /* Each lane's round-robin begins on another worker, for threads that start one timer each. */
-    if (atomic_exchange(&lane->last_thread, caller.thread) == 0)
-        lane->next_ticket = lanes->lanes_opened++;
-    else if (++lane->handovers % HANDOVERS_BEFORE_MOVING == 0)
-        caller.lane = (caller.lane + 1) % LANES;
-}
-
-unsigned tw__lanes_enter(tw__lanes *lanes)
+/* Enters a lane that the calling thread was not the last to use, and returns it. */
+OUT_OF_LINE static unsigned take_over_lane(tw__lanes *lanes)
 {
     if (caller.thread == 0) {
         caller.thread = tw__thread_number();
@@ -31,9 +23,22 @@ unsigned tw__lanes_enter(tw__lanes *lanes)
     const unsigned number = caller.lane;
     tw__lane *const lane = &lanes->lanes[number];
 
-    if (atomic_load_explicit(&lane->last_thread, memory_order_relaxed) != caller.thread)
-        take_over_lane(lanes, lane);
+    /* Each lane's round-robin begins on another worker, for threads that start one timer each. */
+    if (atomic_exchange(&lane->last_thread, caller.thread) == 0)
+        lane->next_ticket = lanes->lanes_opened++;
+    else if (++lane->handovers % HANDOVERS_BEFORE_MOVING == 0)
+        caller.lane = (number + 1) % LANES;
     return number;
+}
+
+unsigned tw__lanes_enter(tw__lanes *lanes)
+{
+    const uint64_t thread = caller.thread;
+    const unsigned lane = caller.lane;
+    const uint64_t last_thread =
+        atomic_load_explicit(&lanes->lanes[lane].last_thread, memory_order_relaxed);
+
+    return thread != 0 && thread == last_thread ? lane : take_over_lane(lanes);
 }
 
 unsigned tw__lanes_take_tickets(tw__lanes *lanes, unsigned lane, size_t count, unsigned workers)
