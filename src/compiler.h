@@ -67,6 +67,23 @@ static inline uint64_t saturating_product(uint64_t a, uint64_t b)
 #endif
 }
 
+/*
+ * dividend / divisor, given `reciprocal` as UINT64_MAX / divisor. On many processors a 64-bit
+ * division takes as long as all the rest of a start, and two multiplications a fraction of that.
+ */
+static inline uint64_t quotient_of(uint64_t dividend, uint64_t divisor, uint64_t reciprocal)
+{
+#ifdef __SIZEOF_INT128__
+    /* The reciprocal was rounded down, which makes this right or one too low. */
+    const uint64_t estimate = (uint64_t)((__uint128_t)dividend * reciprocal >> 64);
+
+    return estimate + (dividend - estimate * divisor >= divisor);
+#else
+    (void)reciprocal;
+    return dividend / divisor;
+#endif
+}
+
 /* The position of the lowest 1 in `bits`, which must not be 0. */
 static inline unsigned lowest_set_bit(uint64_t bits)
 {

@@ -10,6 +10,7 @@
 struct tw_queue {
     tw_wheel *wheel;
     tw_ns tick;
+    uint64_t tick_reciprocal; /* for quotient_of() */
     size_t budget;
     bool takes_fair_share; /* a pass may go on after its budget; see run.c */
     tw_clock clock;
@@ -65,17 +66,17 @@ static inline tw_timer *timer_of(tw_entry *entry)
 /* The tick that `time` falls in. */
 static inline uint64_t tick_containing(const tw_queue *queue, tw_ns time)
 {
-    return time / queue->tick;
+    return quotient_of(time, queue->tick, queue->tick_reciprocal);
 }
 
 /* The first tick that does not begin before `time`. */
 static inline uint64_t tick_at_or_after(const tw_queue *queue, tw_ns time)
 {
-    if (time == TW_NEVER)
-        return TW_NEVER;
+    if (time == 0 || time == TW_NEVER)
+        return time;
 
-    /* Divide first: adding tick - 1 could wrap a very distant time into the past. */
-    return time / queue->tick + (time % queue->tick != 0);
+    /* Adding tick - 1 instead could wrap a very distant time into the past. */
+    return tick_containing(queue, time - 1) + 1;
 }
 
 static inline tw_ns tick_begins(const tw_queue *queue, uint64_t tick)

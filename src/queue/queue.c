@@ -43,6 +43,7 @@ int tw_queue_new(tw_queue **queue, const tw_queue_options *options)
         return -ENOMEM;
 
     made->tick = options->tick != 0 ? options->tick : DEFAULT_TICK;
+    made->tick_reciprocal = UINT64_MAX / made->tick;
     made->budget = options->budget != 0 ? options->budget : TW__DEFAULT_BUDGET;
     made->takes_fair_share = options->budget == 0 && options->clock != TW_CLOCK_MANUAL;
     made->clock = options->clock;

@@ -3,6 +3,7 @@
 
 #include <tickwheel/stats.h>
 
+#include "../../src/compiler.h"
 #include "support/random.h"
 #include "support/test.h"
 
@@ -94,6 +95,29 @@ static void subtraction_stops_at_zero_and_keeps_never(void **state)
     assert_int_equal(tw_ns_sub(TW_NEVER - 1, 1), TW_NEVER - 2);
     assert_int_equal(tw_ns_sub(TW_NEVER, 1), TW_NEVER);
     assert_int_equal(tw_ns_sub(TW_NEVER, TW_NEVER), TW_NEVER);
+}
+
+static void assert_divides(uint64_t dividend, uint64_t divisor)
+{
+    assert_int_equal(quotient_of(dividend, divisor, UINT64_MAX / divisor), dividend / divisor);
+}
+
+/* An estimate is most likely to be wrong beside a multiple of the divisor, and at the very top. */
+static void dividing_by_a_reciprocal_is_exact(void **state)
+{
+    uint64_t seed = 1;
+
+    for (unsigned i = 0; i < 10000; i++) {
+        const uint64_t odd = random_next(&seed) >> (i % 64) | 1;
+        const uint64_t divisor = i < 64 ? UINT64_C(1) << i : odd << (i % 7);
+        const uint64_t dividend = random_next(&seed) >> (i % 61);
+        const uint64_t multiple = dividend - dividend % divisor;
+
+        assert_divides(dividend, divisor);
+        assert_divides(multiple, divisor);
+        assert_divides(multiple - 1, divisor);
+        assert_divides(UINT64_MAX, divisor);
+    }
 }
 
 static void count_within_is_never_too_high_and_misses_only_near_calls(void **state)
@@ -201,6 +225,7 @@ int main(void)
         cmocka_unit_test(date_with_a_fraction_is_exact),
         cmocka_unit_test(addition_saturates),
         cmocka_unit_test(subtraction_stops_at_zero_and_keeps_never),
+        cmocka_unit_test(dividing_by_a_reciprocal_is_exact),
         cmocka_unit_test(count_within_is_never_too_high_and_misses_only_near_calls),
         cmocka_unit_test(quantile_is_within_13_percent_and_never_under),
         cmocka_unit_test(buckets_meet_at_their_limits),
