@@ -1,5 +1,4 @@
-/* The queue's state, and the helpers that its source files share with the manager and the adapter.
- */
+/* The queue's state, and the helpers that it shares with the manager and the adapter. */
 #ifndef TICKWHEEL_QUEUE_INTERNAL_H
 #define TICKWHEEL_QUEUE_INTERNAL_H
 

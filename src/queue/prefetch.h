@@ -30,17 +30,21 @@ static inline void prefetch_timer(tw_entry *entry, void *context)
     prefetch_for_write(timer->data);
 }
 
-/* Loads the next batch of the timers due by `now_tick`, once the batch before it has fired. */
-static inline void prefetch_due_timers(tw_queue *queue, uint64_t now_tick)
+/*
+ * Loads the next batch of the timers due by `now_tick`, once the batch before it has fired. Returns
+ * false if there was no need, which takes no time.
+ */
+static inline bool prefetch_due_timers(tw_queue *queue, uint64_t now_tick)
 {
     if (tw_wheel_count(queue->wheel) < fewest_to_prefetch ||
         queue->stats.fired < queue->prefetched_to)
-        return;
+        return false;
 
     const size_t limit = queue->budget < PREFETCH_BATCH ? queue->budget : PREFETCH_BATCH;
 
     queue->prefetched_to =
         queue->stats.fired + tw_wheel_preview(queue->wheel, now_tick, limit, prefetch_timer, NULL);
+    return true;
 }
 
 #endif

@@ -77,8 +77,7 @@ void tw_queue_free(tw_queue *queue)
     free(queue);
 }
 
-/* A rewind has to wait while the wheel is being walked. Reading the clock makes one that is owed.
- */
+/* A rewind has to wait while the wheel is being walked. The next clock read carries it out. */
 static void end_walk(tw_queue *queue)
 {
     queue->walks--;

@@ -28,8 +28,8 @@ typedef struct {
     tw_ns share_ends; /* when that time is up, or TW_NEVER while the budget lasts */
     uint64_t fired_at_refill;
 
-    /* The wheel's budget when the clock was last read after a callback, or 0. If the next expiry is
-     * the very next step, then no time went on moves, and that read serves the expiry too. */
+    /* The wheel's budget when the clock was last read, or 0. If the next expiry is the very next
+     * step, then no time went on moves, and that read serves the expiry too. */
     uint64_t budget_at_read;
 } pass_state;
 
@@ -45,8 +45,7 @@ static void read_clock_before_callback(const pass_state *pass)
         tw_queue_now(pass->queue);
 }
 
-/* Counts a timer's call and settles its state. That comes before the callback, which may free it.
- */
+/* Counts a timer's call and settles its state, before the callback has a chance to free it. */
 static void begin_call(tw_queue *queue, tw_timer *timer)
 {
     assert(timer->deadline <= queue->now);
@@ -140,7 +139,10 @@ static void do_work(tw_queue *queue, uint64_t wake_tick, uint64_t now_tick)
 
     if (queue->takes_fair_share)
         pass.share = time_kept_waiting(queue, tick_begins(queue, wake_tick), began);
-    prefetch_due_timers(queue, now_tick);
+
+    /* Most passes of a small queue make one call, and the read that began the pass can serve it. */
+    if (!prefetch_due_timers(queue, now_tick))
+        pass.budget_at_read = queue->budget;
 
     queue->running = true;
     queue->broken = false;
@@ -171,7 +173,8 @@ size_t tw_queue_run(tw_queue *queue)
     assert(!queue->running && "a callback may not run its queue");
 
     const uint64_t now_tick = tick_containing(queue, tw_queue_now(queue));
-    const uint64_t wake_tick = tw_wheel_next_wake(queue->wheel);
+    const bool may_have_work = tw__wheel_may_wake_before(queue->wheel, now_tick + 1);
+    const uint64_t wake_tick = may_have_work ? tw_wheel_next_wake(queue->wheel) : TW_NEVER;
     const uint64_t fired_before = queue->stats.fired;
     const bool has_work = wake_tick <= now_tick;
 

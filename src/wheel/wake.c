@@ -7,6 +7,16 @@
 #include "slots.h"
 #include "upper.h"
 
+/* The entry that gave the slot its earliest deadline is usually still there, so look there first.
+ */
+static bool first_upper_slot_is_empty(tw_wheel *wheel, unsigned level)
+{
+    const uint64_t due = wheel->levels[level].due;
+    const tw_link *const lanes = upper_lanes(wheel, level, due);
+
+    return list_empty(&lanes[upper_lane(level, due)]) && occupied_lanes(lanes, level) == 0;
+}
+
 /* Drops the slot that first_marked_wake() is for, if it is empty. Returns true if it was. */
 static bool drop_waking_slot_if_empty(tw_wheel *wheel)
 {
@@ -17,11 +27,9 @@ static bool drop_waking_slot_if_empty(tw_wheel *wheel)
         return true;
     }
 
-    const unsigned level = wheel->waking_level;
-
-    if (occupied_lanes(upper_lanes(wheel, level, wheel->levels[level].due), level) != 0)
+    if (!first_upper_slot_is_empty(wheel, wheel->waking_level))
         return false;
-    drop_first_upper_slot(wheel, level);
+    drop_first_upper_slot(wheel, wheel->waking_level);
     return true;
 }
 

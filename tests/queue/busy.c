@@ -1,5 +1,4 @@
-/* Passes on quiet and busy loops. Only the costs named here move the mock clock, so all is exact.
- */
+/* Passes on quiet and busy loops. Only the costs named here move the mock clock. */
 #include "probe.h"
 #include "support/crowd.h"
 
@@ -229,6 +228,22 @@ static void expiry_costs_one_clock_read(void **state)
     }
 }
 
+static void pass_with_one_call_reads_the_clock_twice(void **state)
+{
+    tw_queue *const queue = new_mocked_queue((tw_queue_options){0});
+    tw_timer *const timer = start_crowd(queue, 1, TW_MS(5));
+
+    mock_clock_advance(TW_MS(7));
+
+    const uint64_t reads_before = mock_clock_reads();
+
+    assert_int_equal(tw_queue_run(queue), 1);
+    assert_int_equal(mock_clock_reads() - reads_before, 2);
+    assert_int_equal(stats_of(queue).lateness_max, TW_MS(2));
+    tw_queue_free(queue);
+    free(timer);
+}
+
 static void note_clock_reads(tw_queue *queue, tw_timer *timer)
 {
     *(uint64_t *)timer->data = mock_clock_reads();
@@ -268,6 +283,7 @@ int main(void)
         cmocka_unit_test(lateness_counts_the_callbacks_before),
         cmocka_unit_test(slow_hook_makes_the_next_call_late_but_not_slow),
         cmocka_unit_test(expiry_costs_one_clock_read),
+        cmocka_unit_test(pass_with_one_call_reads_the_clock_twice),
         cmocka_unit_test(clock_is_read_again_after_moves_between_callbacks),
     };
 

@@ -1,4 +1,4 @@
-/* The duration macros and the lateness histogram. */
+/* The duration macros, arithmetic on times, and the lateness histogram. */
 #include <math.h>
 
 #include <tickwheel/stats.h>

@@ -64,8 +64,7 @@ static void beat_on_time(tw_entry *entry, void *context)
     tw_wheel_start(f->wheel, entry, tw_wheel_now(f->wheel) + PERIOD);
 }
 
-/* The budget is a quarter of what the drain needs, so the wheel falls further and further behind.
- */
+/* The budget is a quarter of what the drain needs, so the wheel falls ever further behind. */
 static void heartbeat_keeps_time_until_a_crowd_is_due(void **state)
 {
     fixture *const f = *state;
