@@ -3,8 +3,8 @@
  * exactly what going tick by tick would, and pays nothing for the ticks in between.
  */
 #include "drain.h"
+#include "gap.h"
 #include "private.h"
-#include "slots.h"
 #include "wake.h"
 
 static void expire_lane(tw_wheel *wheel, tw_link *list, tw_expire_fn expire, void *context)

@@ -7,7 +7,8 @@
  *
  * There is at most one gap, never beside a list's head and never on level 0. Filing, splicing,
  * testing for an empty list, previewing and expiring can therefore ignore it. It is closed when
- * another opens, when an entry beside it leaves, and before a drain or a walk.
+ * another opens, when an entry beside it leaves, before a drain or a walk, and when the wheel stops
+ * being crowded.
  */
 #ifndef TICKWHEEL_WHEEL_GAP_H
 #define TICKWHEEL_WHEEL_GAP_H
@@ -18,6 +19,14 @@ static inline void close_gap(tw_wheel *wheel)
 {
     list_remove(&wheel->gap);
     list_init(&wheel->gap);
+}
+
+static inline void count_one_fewer(tw_wheel *wheel)
+{
+    assert(wheel->count > 0 && "the entry is pending on another wheel");
+    if (wheel->count == TW__FEWEST_IN_CROWD)
+        close_gap(wheel);
+    wheel->count--;
 }
 
 static inline bool is_list_head(const tw_wheel *wheel, const tw_link *link)
@@ -58,10 +67,14 @@ static inline void leave_gap(tw_wheel *wheel, tw_entry *entry)
 /* Like unfile_entry(), for an entry anywhere in its list. */
 static inline void withdraw_entry(tw_wheel *wheel, tw_entry *entry)
 {
+    if (!is_crowded(wheel)) {
+        unfile_entry(entry);
+        return;
+    }
+
     if (is_beside_gap(wheel, entry))
         close_gap(wheel);
-
-    if (is_crowded(wheel) && may_leave_gap(wheel, entry))
+    if (may_leave_gap(wheel, entry))
         leave_gap(wheel, entry);
     else
         unfile_entry(entry);

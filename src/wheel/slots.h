@@ -152,10 +152,4 @@ static inline void drop_first_level_0_slot(tw_wheel *wheel)
     level->due = next == SLOTS ? TW_NEVER : level->due + (next - slot) % SLOTS;
 }
 
-static inline void count_one_fewer(tw_wheel *wheel)
-{
-    assert(wheel->count > 0 && "the entry is pending on another wheel");
-    wheel->count--;
-}
-
 #endif

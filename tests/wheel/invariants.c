@@ -187,5 +187,6 @@ const char *broken_wheel_invariant(const tw_wheel *wheel)
     check_other_lists(check);
     require(check->entries == wheel->count);
     require(check->seen_gap == (wheel->gap.next != &wheel->gap));
+    require(!check->seen_gap || is_crowded(wheel));
     return check->broken;
 }
