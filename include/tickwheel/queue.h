@@ -60,8 +60,10 @@ typedef enum tw_missed {
  *
  * By default a pass makes 1024 steps, each a callback or an internal move. On a real clock it then
  * goes on for as long as the loop had kept its work waiting. So passes are short on a quiet loop,
- * and get up to half of a busy one. A budget is a hard cap, under which a busy loop can fall
- * behind.
+ * and get up to half of a busy one. Another queue's pass counts as waiting too, so queues that are
+ * behind on one loop lengthen each other's passes.
+ *
+ * A budget is a hard cap on the steps of a pass. Under one, a busy loop can fall behind.
  */
 typedef struct tw_queue_options {
     tw_ns tick;    /* deadlines round up to this: 1 us to 1 h, by default 1 ms */
