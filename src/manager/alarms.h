@@ -18,6 +18,13 @@ typedef struct {
  */
 int tw__alarms_open(tw__alarms *alarms, uv_loop_t *loop, tw__agenda *agenda, tw_clock clock);
 
+/*
+ * The first closes all the handles, and the second opens only the alarm for chores again, in alarms
+ * that are all zero. It keeps its descriptor meanwhile, because the process may have none to spare.
+ */
+void tw__alarms_put_aside(tw__alarms *alarms, tw__agenda *agenda);
+int tw__alarms_reopen(tw__alarms *alarms, const tw__alarms *put_aside, tw__agenda *agenda);
+
 /* Disconnects the alarms and closes `handles`, as tw__handle_group_close() does. */
 void tw__alarms_close(tw__alarms *alarms, tw__agenda *agenda, tw__handle_group_fn on_closed);
 

@@ -66,8 +66,7 @@ static void wait_for_user_handles(worker_thread *self)
 {
     tw__agenda *const agenda = &self->worker->agenda;
     const tw__life *const life = &self->manager->life;
-    const bool can_hear_abort =
-        tw__alarms_open(&self->abort_alarm, &self->loop, agenda, TW_CLOCK_MANUAL) == 0;
+    const bool can_hear_abort = tw__alarms_reopen(&self->abort_alarm, &self->alarms, agenda) == 0;
 
     if (can_hear_abort)
         tw__handle_keep_loop_alive(&self->abort_alarm.chores.listener, false);
@@ -100,7 +99,7 @@ static void work(worker_thread *self)
     serve_timers(self);
 
     /* Only the user's handles are left open, so the hook may close all that it finds. */
-    tw__alarms_close(&self->alarms, &self->worker->agenda, NULL);
+    tw__alarms_put_aside(&self->alarms, &self->worker->agenda);
     tw__core_run_hook(manager, self->worker, manager->options.on_worker_stop);
     wait_for_user_handles(self);
 }

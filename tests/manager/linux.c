@@ -160,6 +160,30 @@ static void a_shutdown_leaves_standard_input_alone(void **state)
     close(saved);
 }
 
+static void linger_with_no_descriptor_to_spare(unsigned worker, uv_loop_t *loop, void *usual)
+{
+    struct rlimit limit = *(const struct rlimit *)usual;
+
+    limit.rlim_cur = 0;
+    setrlimit(RLIMIT_NOFILE, &limit);
+    linger(worker, loop, NULL);
+}
+
+static void an_abort_is_heard_though_the_process_is_out_of_descriptors(void **state)
+{
+    static struct rlimit usual;
+
+    assert_int_equal(getrlimit(RLIMIT_NOFILE, &usual), 0);
+    stop_hooks = 0;
+    start_manager(
+        (tw_manager_options){.on_worker_stop = linger_with_no_descriptor_to_spare, .data = &usual});
+    begin_shutdown(TW_SHUTDOWN_JOIN);
+    await_count(&stop_hooks, 1);
+    sleep_for(A_WHILE);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &usual), 0);
+    finish_shutdown(TW_SHUTDOWN_ABORT);
+}
+
 static size_t heap_in_use(void)
 {
     const struct mallinfo2 heap = mallinfo2();
@@ -221,6 +245,7 @@ int main(int argc, char **argv)
         own_threads_test(the_creators_signal_mask_is_left_as_it_was),
         own_threads_test(a_workers_thread_local_destructor_may_call_the_manager),
         own_threads_test(a_shutdown_leaves_standard_input_alone),
+        own_threads_test(an_abort_is_heard_though_the_process_is_out_of_descriptors),
         manager_test(cancelled_timers_give_up_their_memory_long_before_their_deadline),
     };
 
