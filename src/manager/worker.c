@@ -123,10 +123,14 @@ uint64_t tw__worker_starts(const tw__worker *worker)
 static tw__slot *walk_shard(const tw__shard *shard, tw__cursor *cursor, size_t *budget,
                             bool (*visit)(tw__slot *slot, void *context), void *context)
 {
+    /* Otherwise a walk could chase new timers for as long as somebody starts them. */
+    if (cursor->index == 0)
+        cursor->end = (size_t)shard->slab.chunk_count * CHUNK_SLOTS;
+
     while (*budget > 0) {
         tw__slot *const slot = tw__slab_next(&shard->slab, &cursor->index);
 
-        if (slot == NULL) {
+        if (slot == NULL || cursor->index > cursor->end) {
             *cursor = (tw__cursor){.lane = cursor->lane + 1};
             break;
         }

@@ -26,6 +26,7 @@ typedef struct {
 typedef struct {
     unsigned lane;
     size_t index;
+    size_t end; /* of the lane's slots, when the walk came to them */
 } tw__cursor;
 
 /* A chore that one turn may not finish. */
