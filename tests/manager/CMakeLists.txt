@@ -18,7 +18,7 @@ function(test_both_drivers name source)
 endfunction()
 
 foreach(topic workers schedule batch cancel reset manual modes shutdown loop races volume
-              model stress)
+              order each slow model stress)
   test_both_drivers(${topic} ${topic}.c tickwheel-uv)
 endforeach()
 
@@ -30,9 +30,12 @@ target_compile_options(manager_low_thresholds PRIVATE -UNDEBUG)
 target_link_libraries(manager_low_thresholds PUBLIC
   tickwheel-no-thresholds tickwheel::libuv Threads::Threads ${TICKWHEEL_LIBATOMIC})
 
-foreach(topic model stress)
+foreach(topic order model stress)
   test_both_drivers(${topic}_low_thresholds ${topic}.c manager_low_thresholds)
 endforeach()
+
+test_both_drivers(locks locks.c tickwheel-objects tickwheel-uv-objects)
+target_include_directories(test_manager_locks PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 tickwheel_test(attach SOURCES attach.c LIBRARIES manager_harness tickwheel-uv)
 

@@ -187,13 +187,19 @@ tw_stats current_stats(void)
     return stats;
 }
 
-void await_count(const atomic_uint *count, unsigned least)
+static bool reaches_in_time(const atomic_uint *count, unsigned least)
 {
     const tw_ns limit = real_now() + PATIENCE;
 
     while (*count < least && real_now() < limit)
         sleep_for(POLL_INTERVAL);
-    assert_at_least(*count, least);
+    return *count >= least;
+}
+
+void await_count(const atomic_uint *count, unsigned least)
+{
+    if (!reaches_in_time(count, least))
+        fail_msg("a count stayed at %u, short of %u", (unsigned)*count, least);
 }
 
 void assert_ends_with(const probe *timer, unsigned expiries, unsigned cancellations)
@@ -252,6 +258,11 @@ void assert_still_waiting(const side_call *call)
 {
     sleep_for(A_WHILE);
     assert_int_equal(call->returns, 0);
+}
+
+bool returns_in_time(const side_call *call)
+{
+    return reaches_in_time(&call->returns, 1);
 }
 
 int result_of(side_call *call)

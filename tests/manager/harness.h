@@ -96,6 +96,7 @@ typedef struct side_call side_call;
 
 side_call *call_aside(int (*call)(void *argument), void *argument);
 void assert_still_waiting(const side_call *call);
+bool returns_in_time(const side_call *call);
 int result_of(side_call *call);
 
 /*

@@ -9,7 +9,10 @@ static struct user_state {
     socket_pair sockets;
     uv_poll_t poll;
     uv_timer_t timer;
+    uv_prepare_t prepare;
     uv_work_t work;
+    uint64_t planned_wait_ms;
+    atomic_uint waits_planned;
     atomic_uint bytes_read;
     atomic_uint work_begun;
     atomic_uint work_finished;
@@ -191,6 +194,36 @@ static void a_timer_that_is_always_due_starves_neither_io_nor_releases(void **st
     assert_ends_with(cancelled, 0, 0);
 }
 
+static void ignore_timer(uv_timer_t *timer)
+{
+}
+
+static void note_planned_wait(uv_prepare_t *prepare)
+{
+    user.planned_wait_ms = uv_timer_get_due_in(&user.timer);
+    uv_prepare_stop(prepare);
+    user.waits_planned++;
+}
+
+static unsigned start_uv_timer_and_dawdle(probe *self, const tw_event *event)
+{
+    uv_timer_init(event->loop, &user.timer);
+    uv_timer_start(&user.timer, ignore_timer, AN_HOUR / TW_MS(1), 0);
+    uv_prepare_init(event->loop, &user.prepare);
+    uv_prepare_start(&user.prepare, note_planned_wait);
+    sleep_for(2 * A_WHILE);
+    return TW_TASK_CONTINUE;
+}
+
+/* From 1.45 on, libuv does not read its clock between our callbacks and its wait. */
+static void the_time_that_a_callback_takes_does_not_delay_its_uv_timer(void **state)
+{
+    start_real(1);
+    start_acting(start_uv_timer_and_dawdle, 0, 0);
+    await_count(&user.waits_planned, 1);
+    assert_at_most(user.planned_wait_ms, (AN_HOUR - A_WHILE) / TW_MS(1));
+}
+
 static unsigned stop_loop(probe *self, const tw_event *event)
 {
     uv_stop(event->loop);
@@ -296,15 +329,11 @@ static void the_stop_hook_may_walk_and_close_every_handle(void **state)
     }
 }
 
-static void give_up_lingering(uv_timer_t *timer)
-{
-}
-
 static void walk_and_then_linger(unsigned worker, uv_loop_t *loop, void *data)
 {
     walk_and_close(worker, loop, data);
     uv_timer_init(loop, &user.timer);
-    uv_timer_start(&user.timer, give_up_lingering, PATIENCE / TW_MS(1) / 2, 0);
+    uv_timer_start(&user.timer, ignore_timer, PATIENCE / TW_MS(1) / 2, 0);
 }
 
 static void an_abort_is_heard_after_a_walk_in_the_stop_hook(void **state)
@@ -340,6 +369,7 @@ int main(int argc, char **argv)
         loop_test(after_a_slow_callback_io_is_served_and_the_clock_is_read),
         loop_test(slow_is_heeded_before_the_calls_of_a_shutdown),
         loop_test(a_timer_that_is_always_due_starves_neither_io_nor_releases),
+        loop_test(the_time_that_a_callback_takes_does_not_delay_its_uv_timer),
         loop_test(uv_stop_does_not_end_a_worker),
         own_loop_test(join_and_stop_wait_for_an_active_handle),
         own_loop_test(a_worker_sleeps_while_it_waits_for_a_handle),
