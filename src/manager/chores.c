@@ -71,19 +71,17 @@ tw__sweep_result tw__sweep(tw__worker *worker)
     return result;
 }
 
-static void release_a_batch(tw__worker *worker)
+/* Returns how many releases it ran. */
+static size_t release_a_batch(tw__worker *worker)
 {
-    struct {
-        void (*release)(void *data);
-        void *data;
-    } calls[RELEASE_BATCH];
+    tw__release_call calls[RELEASE_BATCH];
     size_t count = 0;
 
-    for (; count < RELEASE_BATCH && worker->to_release.length > 0; count++) {
+    while (count + RELEASES_PER_PARCEL <= RELEASE_BATCH && worker->to_release.length > 0) {
         tw__slot *const slot = slot_list_take(&worker->to_release);
 
-        calls[count].release = slot->release;
-        calls[count].data = slot->timer.data;
+        for (size_t i = 0; i < slot->parcel_length; i++)
+            calls[count++] = slot->parcel[i];
         tw__retire_slot(worker, slot);
     }
 
@@ -91,6 +89,7 @@ static void release_a_batch(tw__worker *worker)
     for (size_t i = 0; i < count; i++)
         calls[i].release(calls[i].data);
     lock_urgently(&worker->lock);
+    return count;
 }
 
 /*
@@ -112,12 +111,11 @@ void tw__run_releases(tw__worker *worker)
         return;
 
     const tw_ns end = end_of_share(&worker->releases);
-    const uint64_t least = RELEASE_BATCH + releases_to_pay_for(worker);
+    const uint64_t least = releases_to_pay_for(worker);
+    uint64_t done = 0;
 
-    for (uint64_t done = 0; worker->to_release.length > 0; done += RELEASE_BATCH) {
-        if (done >= least && !share_lasts(end))
-            break;
-        release_a_batch(worker);
-    }
+    do
+        done += release_a_batch(worker);
+    while (worker->to_release.length > 0 && (done < least || share_lasts(end)));
     leave_off(&worker->releases, worker->to_release.length > 0);
 }

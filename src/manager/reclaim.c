@@ -58,9 +58,7 @@ static void collect_from(tw__worker *worker, tw__shard *shard)
         tw__slot *const slot = slot_list_take(&cancelled);
 
         tw_timer_cancel(worker->queue, &slot->timer);
-        if (slot->release != NULL)
-            slot_list_append(&worker->to_release, slot);
-        else
+        if (slot->release == NULL || !pack_release(&worker->to_release, slot, slot->timer.data))
             tw__retire_slot(worker, slot);
     }
     tw__worker_update_hold(worker);

@@ -145,19 +145,12 @@ static void put_back(tw__shard *shard, tw__slot *slot)
 
 static void cancel_staged(tw__shard *shard, tw__slot *slot)
 {
-    void *const data = slot->staged.data;
-
     remove_staged(shard, slot);
     slot_set_state(slot, SLOT_ENDED);
-    if (slot->release == NULL) {
+    if (slot->release != NULL && pack_release(&shard->to_release, slot, slot->staged.data))
+        ask_for_releases(shard);
+    else
         put_back(shard, slot);
-        return;
-    }
-
-    /* The worker looks for every release's argument in the same place. */
-    slot->timer.data = data;
-    slot_list_append(&shard->to_release, slot);
-    ask_for_releases(shard);
 }
 
 /* Returns whether the timer may be left in the worker's queue for now. */

@@ -45,7 +45,7 @@ typedef struct {
     _Atomic tw_ns file_by;       /* the earliest filing that the agenda has been asked for */
 
     tw__slot_list to_unfile;  /* cancelled, but still in the worker's queue */
-    tw__slot_list to_release; /* cancelled while staged */
+    tw__slot_list to_release; /* parcels, from timers that were cancelled while staged */
     bool releases_asked;      /* the agenda has been told, and need not be told again */
     bool tidying_asked;
 

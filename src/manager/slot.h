@@ -32,10 +32,18 @@ typedef struct {
     bool fires_at_once; /* it was due when it was started, and waits for no tick to begin */
 } tw__staged_timer;
 
+typedef struct {
+    void (*release)(void *data);
+    void *data;
+} tw__release_call;
+
+enum { RELEASES_PER_PARCEL = 4 };
+
 struct tw__slot {
     union {
         tw__staged_timer staged; /* guarded by the shard's lock */
         tw_timer timer;          /* guarded by the worker's lock; its `data` is the user's */
+        tw__release_call parcel[RELEASES_PER_PARCEL]; /* see pack_release() */
     };
     union {
         tw_task_fn fn;  /* until it has ended */
@@ -47,6 +55,7 @@ struct tw__slot {
     /* A cancel and a call race under different locks, and the one that changes this first wins. */
     _Atomic tw__slot_state state;
     bool begun; /* called at least once */
+    uint8_t parcel_length;
 };
 
 _Static_assert(sizeof(tw__slot) <= 96, "this is the manager's memory per timer");
@@ -107,6 +116,27 @@ static inline tw__slot *slot_list_take(tw__slot_list *list)
     list->first = slot->next;
     list->length--;
     return slot;
+}
+
+/*
+ * Adds a cancelled timer's release to a list of parcels, which are slots that carry releases to the
+ * worker. Returns true if this slot has become one. Most need not, and so can be reused at once,
+ * without a visit to the worker's cache.
+ */
+static inline bool pack_release(tw__slot_list *parcels, tw__slot *slot, void *data)
+{
+    const bool opens_parcel =
+        parcels->length == 0 || parcels->last->parcel_length == RELEASES_PER_PARCEL;
+
+    if (opens_parcel) {
+        slot->parcel_length = 0;
+        slot_list_append(parcels, slot);
+    }
+
+    tw__slot *const open = parcels->last;
+
+    open->parcel[open->parcel_length++] = (tw__release_call){slot->release, data};
+    return opens_parcel;
 }
 
 #endif

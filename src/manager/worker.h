@@ -62,7 +62,7 @@ typedef struct {
     uint64_t slow_reports_begun;
     uint64_t slow_reports_ended;
 
-    tw__slot_list to_release;
+    tw__slot_list to_release; /* parcels */
     tw__backlog releases;
     uint64_t starts_paid_for; /* see chores.c */
 
