@@ -43,6 +43,15 @@ if(TICKWHEEL_LINUX)
   test_both_drivers(linux linux.c tickwheel-uv)
 endif()
 
+# Only a timerfd follows the mock clock.
+if(TICKWHEEL_TIMERFD)
+  foreach(topic busy memory wall)
+    test_both_drivers(${topic} ${topic}.c tickwheel-objects tickwheel-uv-objects mock_clock)
+  endforeach()
+  target_link_options(test_manager_memory PRIVATE
+    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)
+endif()
+
 tickwheel_test(slab SOURCES slab.c ${PROJECT_SOURCE_DIR}/src/manager/slab.c
                             ${PROJECT_SOURCE_DIR}/src/os/process.c
                LIBRARIES tickwheel tickwheel::libuv)
