@@ -9,7 +9,7 @@
 #include "dispatch.h"
 #include "reclaim.h"
 
-enum { SWEEP_BATCH = THRESHOLD(1024, 3), RELEASE_BATCH = THRESHOLD(256, 2) };
+enum { SWEEP_BATCH = THRESHOLD(1024, 3), PARCELS_PER_BATCH = THRESHOLD(64, 1) };
 
 static tw_ns end_of_share(const tw__backlog *backlog)
 {
@@ -74,10 +74,10 @@ tw__sweep_result tw__sweep(tw__worker *worker)
 /* Returns how many releases it ran. */
 static size_t release_a_batch(tw__worker *worker)
 {
-    tw__release_call calls[RELEASE_BATCH];
+    tw__release_call calls[PARCELS_PER_BATCH * RELEASES_PER_PARCEL];
     size_t count = 0;
 
-    while (count + RELEASES_PER_PARCEL <= RELEASE_BATCH && worker->to_release.length > 0) {
+    for (int parcels = 0; parcels < PARCELS_PER_BATCH && worker->to_release.length > 0; parcels++) {
         tw__slot *const slot = slot_list_take(&worker->to_release);
 
         for (size_t i = 0; i < slot->parcel_length; i++)
