@@ -35,6 +35,9 @@ A callback is any callable, move-only ones too. It is destroyed exactly once.
 A queue or a manager is made from a *tw_clock*, from the C options, or from
 *QueueOptions* or *ManagerOptions*, whose _tick_ is a duration.
 
+All three may be static. A forked child calls *reopen*() on a queue that it will
+use, and gets *-ECHILD* from a manager that it has inherited.
+
 ## Times
 
 A duration is any *std::chrono::duration*. Negative and NaN count as 0, one that
@@ -77,8 +80,28 @@ last call, or inside *schedule*() if the timer is refused.
 
 *remaining*() returns *tickwheel::never* for a timer that has ended.
 
+*Manager::attach*(_loop_, _options_) makes a manager whose callbacks run on your
+own libuv loop. Make it and destroy it on that loop's thread, and then let
+*uv_run*() finish.
+
 The destructor aborts the timers that are left and waits for the workers, so
-declare a manager after what its callbacks use.
+declare a manager after what its callbacks use. It may run on a worker, as when
+a capture is the manager's last owner. There, and on an attached loop, that
+thread's remaining callbacks are called and destroyed after the *Manager* has
+gone, so they must not use it.
+
+## Seeing inside
+
+*each*(_visitor_) lists the pending timers and returns how many. A queue's
+visitor takes a *const tw_timer &*, and a manager's a *tw_id* and a
+*const tw_task &*.
+
+*on_slow*(_threshold_, _hook_) calls _hook_ with a *const tw_slow_call &* after
+each slow callback, and *on_slow*(*nullptr*) removes it. Its _id_ names a
+manager's timer, and its _data_ equals the *native_handle*()->_data_ of a
+*Timer*. A manager's hook may run on several workers at once.
+
+*count_within*(_stats_, _limit_) counts the calls known to be at most that late.
 
 ## Coroutines
 
@@ -129,7 +152,7 @@ An exception that leaves a callback calls *std::terminate*(), as with
 *std::thread*. Catch it in the callback.
 
 Under *-fno-exceptions*, what would throw prints its reason and aborts. Give a
-constructor a *std::error_code &* after its *QueueOptions* or
+constructor or *attach*() a *std::error_code &* after its *QueueOptions* or
 *ManagerOptions* to get the error there instead, and an empty object.
 
 # NOTES

@@ -14,6 +14,7 @@
 #include <tickwheel/detail.hpp>
 #include <tickwheel/manager.h>
 #include <tickwheel/nanoseconds.hpp>
+#include <tickwheel/slow_hook.hpp>
 
 namespace tickwheel
 {
@@ -54,7 +55,8 @@ inline tw_manager_options native(const ManagerOptions &from) noexcept
 } // namespace detail
 
 /*
- * Owns a tw_manager. Destroying it aborts what is left and waits for the workers. Never do that on one.
+ * Owns a tw_manager. Destroying it aborts what is left and waits for the workers. That is safe on
+ * a worker or an attached loop too, but that thread's last callbacks then run after it has gone.
  *
  * One that is moved from is empty: every call but native_handle() throws std::logic_error.
  */
@@ -96,8 +98,26 @@ public:
         note_clock(options.clock);
     }
 
+    /* A manager whose one worker is `loop`. Make it and destroy it on the loop's thread. */
+    static Manager attach(uv_loop_s *loop, const tw_manager_options &options = {})
+    {
+        return {loop, options, nullptr};
+    }
+
+    template <typename = void>
+    static Manager attach(uv_loop_s *loop, const ManagerOptions &options)
+    {
+        return {loop, detail::native(options), nullptr};
+    }
+
+    static Manager attach(uv_loop_s *loop, const ManagerOptions &options, std::error_code &error)
+    {
+        return {loop, detail::native(options), &error};
+    }
+
     Manager(Manager &&other) noexcept
-        : manager_(std::exchange(other.manager_, nullptr)), clock_(other.clock_)
+        : manager_(std::exchange(other.manager_, nullptr)), clock_(other.clock_),
+          slow_hook_(std::move(other.slow_hook_))
     {
     }
 
@@ -112,6 +132,7 @@ public:
         tw_manager_free(manager_);
         manager_ = std::exchange(incoming.manager_, nullptr);
         clock_ = incoming.clock_;
+        slow_hook_.swap(incoming.slow_hook_);
         return *this;
     }
 
@@ -202,12 +223,52 @@ public:
         return result;
     }
 
+    /* Calls `function(tw_id, const tw_task &)` for each pending timer, and returns how many. */
+    template <typename Function>
+    size_t each(Function function) const
+    {
+        const auto visit = [](tw_id id, const tw_task *task, void *context) noexcept {
+            (*static_cast<Function *>(context))(id, *task);
+        };
+
+        return tw_manager_each(usable(), visit, std::addressof(function));
+    }
+
+    /*
+     * Calls `function(const tw_slow_call &)` after each slow callback, perhaps on several workers
+     * at once. It is destroyed once it has been replaced, or the manager has gone, and its last
+     * call has returned.
+     */
+    template <typename Function>
+    void on_slow(Duration threshold, Function function)
+    {
+        tw_manager *const manager = usable();
+
+        slow_hook_->replace(manager, detail::make_slow_hook(threshold.ns(), std::move(function)));
+    }
+
+    void on_slow(std::nullptr_t)
+    {
+        on_slow({}, nullptr);
+    }
+
     int shutdown(tw_shutdown mode, Duration timeout = never)
     {
         return tw_manager_shutdown(usable(), mode, timeout.ns());
     }
 
 private:
+    Manager(uv_loop_s *loop, const tw_manager_options &options, std::error_code *error)
+    {
+        const int result = tw_manager_attach(&manager_, loop, &options);
+
+        if (error != nullptr)
+            *error = detail::error_code(result);
+        else
+            detail::raise_on_error(result, "tw_manager_attach");
+        note_clock(options.clock);
+    }
+
     void note_clock(tw_clock id)
     {
         if (manager_ != nullptr)
@@ -247,6 +308,9 @@ private:
     /* Not a unique_ptr, which may be null already while the last callbacks still use it. */
     tw_manager *manager_ = nullptr;
     detail::Clock clock_;
+
+    /* On the heap, because the workers hold its address while this object moves. */
+    std::unique_ptr<detail::SharedSlowHook> slow_hook_ = std::make_unique<detail::SharedSlowHook>();
 };
 
 } // namespace tickwheel

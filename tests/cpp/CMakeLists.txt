@@ -53,6 +53,11 @@ endif()
 
 tickwheel_test(manager SOURCES manager.cpp LIBRARIES tickwheel::uv)
 tickwheel_test(clocks SOURCES clocks.cpp LIBRARIES tickwheel::uv)
+tickwheel_test(inside SOURCES inside.cpp LIBRARIES tickwheel::uv)
+tickwheel_test(owners SOURCES owners.cpp LIBRARIES tickwheel::uv tickwheel::libuv)
+if(UNIX)
+  tickwheel_test(process SOURCES process.cpp LIBRARIES tickwheel::uv)
+endif()
 
 if(NOT cxx_std_20 IN_LIST CMAKE_CXX_COMPILE_FEATURES)
   return()

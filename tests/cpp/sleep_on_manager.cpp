@@ -144,6 +144,29 @@ static void stops_that_race_the_destructor_resume_each_sleeper_once(void **state
     }
 }
 
+static Task own_a_manager(Outcome &other, std::atomic<bool> &stopped)
+{
+    const auto note_stop = [](unsigned, uv_loop_s *, void *flag) {
+        *static_cast<std::atomic<bool> *>(flag) = true;
+    };
+    Manager manager(tickwheel::ManagerOptions{.on_worker_stop = note_stop, .data = &stopped});
+
+    await_once(sleep_for(manager, 1h), other);
+    co_await sleep_for(manager, 0s);
+}
+
+static void a_sleeper_can_own_its_manager(void **state)
+{
+    /* They are static because a worker that has freed its manager cannot be joined. */
+    static Outcome other;
+    static std::atomic<bool> stopped;
+
+    own_a_manager(other, stopped);
+    while (!stopped)
+        std::this_thread::sleep_for(1ms);
+    assert_resumed_once(other, -ESHUTDOWN);
+}
+
 int main()
 {
     const CMUnitTest tests[] = {
@@ -154,6 +177,7 @@ int main()
         cmocka_unit_test(destroying_a_sleeper_cancels_its_sleep),
         cmocka_unit_test(stops_that_race_the_start_and_the_expiry_resume_each_sleeper_once),
         cmocka_unit_test(stops_that_race_the_destructor_resume_each_sleeper_once),
+        cmocka_unit_test(a_sleeper_can_own_its_manager),
     };
 
     return cmocka_run_group_tests(tests, nullptr, nullptr);
