@@ -11,6 +11,17 @@
 
 namespace tickwheel
 {
+namespace detail
+{
+
+template <typename Type>
+inline constexpr bool is_integer_duration = false;
+
+template <typename Rep, typename Period>
+inline constexpr bool is_integer_duration<std::chrono::duration<Rep, Period>> =
+    std::is_integral_v<Rep>;
+
+} // namespace detail
 
 /*
  * A duration, or a time on a queue's or a manager's clock. It is unsigned, like tw_ns, so its
@@ -34,6 +45,13 @@ class Nanoseconds : public std::chrono::duration<tw_ns, std::nano>
     template <typename From, typename Result = Nanoseconds>
     using IfCount = std::enable_if_t<std::is_convertible_v<From, tw_ns>, IfWhole<From, Result>>;
 
+    /* `bool`, if one side is ours and the other a std::chrono duration with an integer count. */
+    template <typename A, typename B>
+    using IfMixed =
+        std::enable_if_t<(std::is_same_v<A, Nanoseconds> && detail::is_integer_duration<B>) ||
+                             (std::is_same_v<B, Nanoseconds> && detail::is_integer_duration<A>),
+                         bool>;
+
 public:
     Nanoseconds() = default;
 
@@ -45,6 +63,13 @@ public:
     template <typename Rep, typename Period, IfWhole<Any<Rep, Period>, int> = 0>
     constexpr Nanoseconds(Any<Rep, Period> from) : duration(Duration(from).ns())
     {
+    }
+
+    /* Other libraries take this type, in which `never` would otherwise be -1 ns. */
+    constexpr operator std::chrono::nanoseconds() const noexcept
+    {
+        return std::chrono::nanoseconds(count() > INT64_MAX ? INT64_MAX
+                                                            : static_cast<int64_t>(count()));
     }
 
     /* As in tw_ns_sub(), the time left until `never` is `never`. */
@@ -125,6 +150,23 @@ public:
                                                             : -static_cast<int64_t>(count()));
     }
 
+    /* std::chrono would compare without a sign, and so find -1 s longer than an hour. */
+
+    /* clang-format off */
+    template <typename A, typename B>
+    friend constexpr IfMixed<A, B> operator<(const A &a, const B &b) { return less(a, b); }
+    template <typename A, typename B>
+    friend constexpr IfMixed<A, B> operator>(const A &a, const B &b) { return b < a; }
+    template <typename A, typename B>
+    friend constexpr IfMixed<A, B> operator<=(const A &a, const B &b) { return !(b < a); }
+    template <typename A, typename B>
+    friend constexpr IfMixed<A, B> operator>=(const A &a, const B &b) { return !(a < b); }
+    template <typename A, typename B>
+    friend constexpr IfMixed<A, B> operator!=(const A &a, const B &b) { return a < b || b < a; }
+    template <typename A, typename B>
+    friend constexpr IfMixed<A, B> operator==(const A &a, const B &b) { return !(a != b); }
+    /* clang-format on */
+
     /* The rest would otherwise give a plain duration, whose own arithmetic wraps. */
 
     /* clang-format off */
@@ -158,6 +200,18 @@ public:
     /* clang-format on */
 
 private:
+    template <typename Rep, typename Period>
+    static constexpr bool less(Nanoseconds left, Any<Rep, Period> right)
+    {
+        return left.count() < detail::above_zero(right, detail::Round::up);
+    }
+
+    template <typename Rep, typename Period>
+    static constexpr bool less(Any<Rep, Period> left, Nanoseconds right)
+    {
+        return left < left.zero() || detail::above_zero(left, detail::Round::down) < right.count();
+    }
+
     constexpr Nanoseconds &set(tw_ns ns)
     {
         return *this = Nanoseconds(ns);
@@ -208,6 +262,17 @@ using IfNanoseconds = std::enable_if_t<std::is_same_v<To, Nanoseconds>, Nanoseco
 
 } // namespace detail
 } // namespace tickwheel
+
+/* Generic code asks for these, and the standard gives them only for a true duration. */
+template <typename Rep, typename Period>
+struct std::common_type<tickwheel::Nanoseconds, std::chrono::duration<Rep, Period>>
+    : std::common_type<tickwheel::Nanoseconds::duration, std::chrono::duration<Rep, Period>> {
+};
+
+template <typename Rep, typename Period>
+struct std::common_type<std::chrono::duration<Rep, Period>, tickwheel::Nanoseconds>
+    : std::common_type<tickwheel::Nanoseconds::duration, std::chrono::duration<Rep, Period>> {
+};
 
 /*
  * The standard's casts refuse a target that only derives from a duration, and a qualified call

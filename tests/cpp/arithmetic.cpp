@@ -11,6 +11,8 @@ using tickwheel::never;
 static constexpr Nanoseconds second = 1s;
 
 static_assert(second - 2s == 0s && never + 1s == never, "constants stay constant");
+static_assert(std::common_type_t<Nanoseconds, std::chrono::nanoseconds>(never) == never);
+static_assert(std::common_type_t<std::chrono::seconds, Nanoseconds>(1).count() == 1);
 
 static void the_time_left_until_a_deadline_that_has_passed_is_zero(void **state)
 {
@@ -104,6 +106,27 @@ static void a_time_point_stops_at_its_limits(void **state)
     assert_true(point - never == Point::min());
 }
 
+static void a_comparison_with_a_chrono_duration_does_not_wrap(void **state)
+{
+    using Picoseconds = duration<int64_t, std::pico>;
+
+    assert_true(second > -1s && second >= -1s && -1s < second && -1s <= second);
+    assert_false(second < -1s || second <= -1s || -1s > second || -1s >= second);
+    assert_true(Nanoseconds(0) > -1ns && never != -1ns && !(-1ns == never));
+    assert_true(second < std::chrono::hours::max() && never > std::chrono::nanoseconds::max());
+    assert_true(second == 1000ms && second <= 1000ms && second >= 1000ms && !(second != 1000ms));
+    assert_true(Nanoseconds(1) < Picoseconds(1001) && Picoseconds(999) < Nanoseconds(1));
+    assert_true(second > -0.5s && second < 1.5s);
+}
+
+static void never_is_the_longest_of_signed_nanoseconds(void **state)
+{
+    const auto passed_on = [](std::chrono::nanoseconds time) { return time.count(); };
+
+    assert_int_equal(passed_on(never), INT64_MAX);
+    assert_int_equal(passed_on(second), TW_SEC(1));
+}
+
 static void it_still_serves_as_a_chrono_duration(void **state)
 {
     const duration<tw_ns, std::nano> base = second;
@@ -133,6 +156,8 @@ int main()
         cmocka_unit_test(products_and_the_results_of_other_operators_saturate),
         cmocka_unit_test(assignments_saturate),
         cmocka_unit_test(a_time_point_stops_at_its_limits),
+        cmocka_unit_test(a_comparison_with_a_chrono_duration_does_not_wrap),
+        cmocka_unit_test(never_is_the_longest_of_signed_nanoseconds),
         cmocka_unit_test(it_still_serves_as_a_chrono_duration),
     };
 
