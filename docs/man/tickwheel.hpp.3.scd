@@ -46,8 +46,12 @@ is too long as *tickwheel::never*, and a fraction of a nanosecond rounds up.
 Times come back as *tickwheel::Nanoseconds*, an unsigned duration whose
 arithmetic stops at 0 and at *never*, whichever side another duration is on. So
 _deadline_ - *now*() is 0 once the deadline has passed, and *now*() + *never* is
-*never*. For a signed difference, cast both times to *std::chrono::nanoseconds*
-first. Where a template needs a true duration type, as *time_point* does, use
+*never*. The time left until *never* is *never* too, but *never* - 1s is only a
+very long time. A negative duration compares as less than any *Nanoseconds*.
+
+For a signed difference, assign both times to *std::chrono::nanoseconds* first.
+That turns *never* into its *max*(), whereas a cast would give -1 ns. Where a
+template needs a true duration type, as *time_point* and *std::format* do, use
 *Nanoseconds::duration*.
 
 *start_at*(), *extend_at*(), *schedule_at*() and *sleep_until*() take a time on
@@ -81,14 +85,14 @@ last call, or inside *schedule*() if the timer is refused.
 *remaining*() returns *tickwheel::never* for a timer that has ended.
 
 *Manager::attach*(_loop_, _options_) makes a manager whose callbacks run on your
-own libuv loop. Make it and destroy it on that loop's thread, and then let
-*uv_run*() finish.
+own libuv loop. The _options_ may be left out, or be just a *tw_clock*. Make it
+and destroy it on that loop's thread, and then let *uv_run*() finish.
 
 The destructor aborts the timers that are left and waits for the workers, so
 declare a manager after what its callbacks use. It may run on a worker, as when
 a capture is the manager's last owner. There, and on an attached loop, that
-thread's remaining callbacks are called and destroyed after the *Manager* has
-gone, so they must not use it.
+thread's remaining callbacks and sleepers end after the *Manager* has gone, so
+they must not use it.
 
 ## Seeing inside
 
@@ -148,8 +152,8 @@ use throws *std::logic_error*.
 A *time_point* of another clock makes a timer throw *std::invalid_argument*, and
 *schedule_at*() return *-EINVAL*.
 
-An exception that leaves a callback calls *std::terminate*(), as with
-*std::thread*. Catch it in the callback.
+An exception that leaves a callback, a visitor or a hook calls
+*std::terminate*(), as with *std::thread*. Catch it there.
 
 Under *-fno-exceptions*, what would throw prints its reason and aborts. Give a
 constructor or *attach*() a *std::error_code &* after its *QueueOptions* or

@@ -30,8 +30,7 @@
 
 #include <tickwheel/tickwheel.hpp>
 
-/* Older clangs may put an inlined await_suspend()'s locals in the frame, which a worker may free.
- */
+/* Older clangs may keep an inlined await_suspend()'s locals in the frame, which a worker frees. */
 #ifdef __clang__
 #define TW_NOT_INLINED_ [[gnu::noinline]]
 #else

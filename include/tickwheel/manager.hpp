@@ -104,6 +104,11 @@ public:
         return {loop, options, nullptr};
     }
 
+    static Manager attach(uv_loop_s *loop, tw_clock clock)
+    {
+        return attach(loop, ManagerOptions{1, {}, clock});
+    }
+
     template <typename = void>
     static Manager attach(uv_loop_s *loop, const ManagerOptions &options)
     {

@@ -11,12 +11,12 @@ foreach(header IN LISTS headers)
 endforeach()
 
 # Tests that a compiler accepts some sources, with the warnings that a strict user might turn on.
-function(tickwheel_header_test compiler)
-  set(test cpp.headers.${compiler})
+function(tickwheel_header_test compiler standard)
+  set(test cpp.headers.${compiler}.${standard})
   find_program(path_of_${compiler} ${compiler})
   mark_as_advanced(path_of_${compiler})
   if(path_of_${compiler})
-    add_test(NAME ${test} COMMAND ${path_of_${compiler}} -fsyntax-only
+    add_test(NAME ${test} COMMAND ${path_of_${compiler}} -fsyntax-only -std=${standard}
       -I${PROJECT_SOURCE_DIR}/include -Werror -Wall -Wextra -Wpedantic -Wconversion
       -Wsign-conversion -Wshadow -Wcast-qual -Wundef ${ARGN})
   else()
@@ -26,10 +26,12 @@ function(tickwheel_header_test compiler)
 endfunction()
 
 foreach(compiler gcc clang)
-  tickwheel_header_test(${compiler} -std=c11 -Wstrict-prototypes -x c ${c_sources})
+  tickwheel_header_test(${compiler} c11 -Wstrict-prototypes -x c ${c_sources})
 endforeach()
 foreach(compiler g++ clang++)
-  tickwheel_header_test(${compiler} -std=c++17 -Wold-style-cast -x c++ ${cxx_sources})
+  tickwheel_header_test(${compiler} c++17 -Wold-style-cast -x c++ ${cxx_sources})
+  tickwheel_header_test(${compiler} c++20 -Wold-style-cast -x c++
+    ${CMAKE_CURRENT_BINARY_DIR}/tickwheel/coro.hpp.alone)
 endforeach()
 
 if(NOT CMAKE_CXX_COMPILER)
@@ -37,6 +39,9 @@ if(NOT CMAKE_CXX_COMPILER)
 endif()
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
+
+# Under sanitizers these tests compile three times as fast without -O1. Release builds optimise them.
+add_compile_options($<$<CONFIG:Debug>:-O0>)
 
 tickwheel_test(duration SOURCES duration.cpp LIBRARIES tickwheel::tickwheel)
 
@@ -55,6 +60,9 @@ tickwheel_test(manager SOURCES manager.cpp LIBRARIES tickwheel::uv)
 tickwheel_test(clocks SOURCES clocks.cpp LIBRARIES tickwheel::uv)
 tickwheel_test(inside SOURCES inside.cpp LIBRARIES tickwheel::uv)
 tickwheel_test(owners SOURCES owners.cpp LIBRARIES tickwheel::uv tickwheel::libuv)
+if(TICKWHEEL_TIMERFD)
+  tickwheel_test(wall SOURCES wall.cpp LIBRARIES tickwheel-objects tickwheel-uv-objects mock_clock)
+endif()
 if(UNIX)
   tickwheel_test(process SOURCES process.cpp LIBRARIES tickwheel::uv)
 endif()
@@ -65,6 +73,7 @@ endif()
 set(CMAKE_CXX_STANDARD 20)
 
 tickwheel_test(sleep_on_queue SOURCES sleep_on_queue.cpp LIBRARIES tickwheel::tickwheel)
-tickwheel_test(sleep_on_manager SOURCES sleep_on_manager.cpp LIBRARIES tickwheel::uv)
+tickwheel_test(sleep_on_manager SOURCES sleep_on_manager.cpp
+  LIBRARIES tickwheel::uv tickwheel::libuv)
 tickwheel_test(no_exceptions SOURCES no_exceptions.cpp LIBRARIES tickwheel::uv)
 target_compile_options(test_cpp_no_exceptions PRIVATE -fno-exceptions -fno-rtti)

@@ -144,6 +144,26 @@ static void an_attached_manager_fires_on_the_loop_what_another_thread_starts(voi
     assert_int_equal(uv_loop_close(&loop), 0);
 }
 
+static void an_attached_manager_takes_a_clock(void **state)
+{
+    uv_loop_t loop;
+    int calls = 0;
+
+    assert_int_equal(uv_loop_init(&loop), 0);
+    {
+        Manager manager = Manager::attach(&loop, TW_CLOCK_WALL);
+        const auto count = [&] { calls++; };
+
+        assert_int_equal(manager.schedule_at(std::chrono::system_clock::now(), count).error, 0);
+        assert_int_equal(manager.schedule_at(std::chrono::steady_clock::now(), count).error,
+                         -EINVAL);
+        assert_int_equal(manager.shutdown(TW_SHUTDOWN_JOIN, 0s), 0);
+        uv_run(&loop, UV_RUN_DEFAULT);
+    }
+    assert_int_equal(calls, 1);
+    assert_int_equal(uv_loop_close(&loop), 0);
+}
+
 static void the_loop_ends_the_timers_of_an_attached_manager_that_has_gone(void **state)
 {
     uv_loop_t loop;
@@ -186,6 +206,7 @@ int main()
         cmocka_unit_test(a_capture_can_be_the_last_owner_of_what_holds_the_queue),
         cmocka_unit_test(a_capture_can_be_the_last_owner_of_what_holds_the_manager),
         cmocka_unit_test(an_attached_manager_fires_on_the_loop_what_another_thread_starts),
+        cmocka_unit_test(an_attached_manager_takes_a_clock),
         cmocka_unit_test(the_loop_ends_the_timers_of_an_attached_manager_that_has_gone),
         cmocka_unit_test(attaching_more_than_one_worker_is_refused),
     };

@@ -1,6 +1,8 @@
 /* Coroutines that sleep on a Manager. The races are written for ThreadSanitizer to watch. */
 #include <vector>
 
+#include <uv.h>
+
 #include "task.hpp"
 
 #include "support.hpp"
@@ -167,6 +169,30 @@ static void a_sleeper_can_own_its_manager(void **state)
     assert_resumed_once(other, -ESHUTDOWN);
 }
 
+static void the_loop_resumes_the_sleepers_of_an_attached_manager(void **state)
+{
+    const std::stop_source source;
+    uv_loop_t loop;
+    Outcome stopped;
+    Outcome left;
+
+    assert_int_equal(uv_loop_init(&loop), 0);
+    {
+        Manager manager = Manager::attach(&loop);
+
+        await_once(sleep_for(manager, 1h), left);
+        await_once(sleep_for(manager, 1h, source.get_token()), stopped);
+        std::thread([&] { source.request_stop(); }).join();
+        while (stopped.resumptions == 0)
+            uv_run(&loop, UV_RUN_ONCE);
+    }
+    uv_run(&loop, UV_RUN_DEFAULT);
+    assert_resumed_once(stopped, -ECANCELED);
+    assert_resumed_once(left, -ESHUTDOWN);
+    assert_true(stopped.thread == std::this_thread::get_id());
+    assert_int_equal(uv_loop_close(&loop), 0);
+}
+
 int main()
 {
     const CMUnitTest tests[] = {
@@ -178,6 +204,7 @@ int main()
         cmocka_unit_test(stops_that_race_the_start_and_the_expiry_resume_each_sleeper_once),
         cmocka_unit_test(stops_that_race_the_destructor_resume_each_sleeper_once),
         cmocka_unit_test(a_sleeper_can_own_its_manager),
+        cmocka_unit_test(the_loop_resumes_the_sleepers_of_an_attached_manager),
     };
 
     return cmocka_run_group_tests(tests, nullptr, nullptr);
