@@ -281,6 +281,7 @@ private:
     }
 
     template <typename Function>
+    /* NOLINTNEXTLINE(bugprone-exception-escape): a callback that throws is meant to terminate */
     static unsigned fire(const tw_event *event, void *data) noexcept
     {
         Function &function = *static_cast<Function *>(data);

@@ -190,8 +190,10 @@ public:
 
     constexpr Nanoseconds &operator++() { return *this = moved(1, 0); }
     constexpr Nanoseconds &operator--() { return *this = moved(0, 1); }
+    /* NOLINTBEGIN(cert-dcl21-cpp): as in std::chrono, the result is not const */
     constexpr Nanoseconds operator++(int) { const auto before = *this; ++*this; return before; }
     constexpr Nanoseconds operator--(int) { const auto before = *this; --*this; return before; }
+    /* NOLINTEND(cert-dcl21-cpp) */
     constexpr Nanoseconds operator+() const { return *this; }
 
     static constexpr Nanoseconds zero() noexcept { return Nanoseconds(0); }

@@ -30,11 +30,12 @@ public:
     Timer(Queue &queue, Function function) : state_(new Closure<Function>(std::move(function)))
     {
         tw_timer_init(&state_->timer, fire<Function>, state_);
-        state_->queue = queue.native_handle();
-        state_->queue_life = queue.state_;
         state_->owner = this;
-        if (queue.state_ != nullptr)
-            state_->clock = queue.state_->clock;
+        if (queue.state_ == nullptr)
+            return;
+        state_->queue = queue.state_->queue.get();
+        state_->queue_life = queue.state_;
+        state_->clock = queue.state_->clock;
     }
 
     Timer(Timer &&other) noexcept
