@@ -12,23 +12,39 @@
 /* Descriptors that each process needs for things other than connections. */
 enum { SPARE_DESCRIPTORS = 16, FEWEST_CONNECTIONS = 10 };
 
+/* The targets, beside those of 0. */
+static const tw_ns most_p99 = TW_MS(5);
+static const double most_bytes = 256;
+static const double most_cpu_percent = 0.1;
+
 static const command_help help = {
     "tickwheel-bench-idle",
     "Measures servers of its own on loopback. The exit status is 1 if a connection\n"
     "was closed when it should not be, or was left open, or if a byte was lost.",
 };
 
-static void print_row(const char *label, const char *value, const char *target)
+static void print_row(const char *label, figure value)
 {
-    printf("%-44s%10s%s%s\n", label, value, *target != '\0' ? "   target: " : "", target);
+    printf("%-44s%10s\n", label, value.text);
 }
 
-static void print_real_row(const char *label, double value, int decimals, const char *target)
+static void print_judged_row(const char *label, figure value, figure limit, bool is_met)
+{
+    printf("%-44s%10s   at most %-6s  %s\n", label, value.text, limit.text,
+           is_met ? "met" : "missed");
+}
+
+static void print_faults(const char *label, uint64_t count)
+{
+    print_judged_row(label, format_count(count), format_count(0), count == 0);
+}
+
+static figure format_real(double value, int decimals)
 {
     figure number;
 
     snprintf(number.text, sizeof number.text, "%.*f", decimals, value);
-    print_row(label, number.text, target);
+    return number;
 }
 
 /* Returns whether the server did everything right. */
@@ -39,14 +55,15 @@ static bool report_timeouts(size_t connections, tw_ns ramp, tw_ns idle)
     printf("%s connections, %s of them busy; idle limit %s; %s echoes\n\n",
            format_count(connections).text, format_count(got.busy).text, format_duration(idle).text,
            format_count(got.echoes).text);
-    print_row("most open at once", format_count(got.most_open).text, "");
-    print_row("idle connections closed early", format_count(got.closed_early).text, "0");
-    print_row("idle connections never closed", format_count(got.never_closed).text, "0");
-    print_row("busy connections closed", format_count(got.busy_closed).text, "0");
-    print_row("bytes lost", format_count(got.bytes_lost).text, "0");
-    print_row("from idle limit to close, p50", format_duration(got.p50).text, "");
-    print_row("from idle limit to close, p99", format_duration(got.p99).text, "5ms");
-    print_row("from idle limit to close, max", format_duration(got.max).text, "");
+    print_row("most open at once", format_count(got.most_open));
+    print_faults("idle connections closed early", got.closed_early);
+    print_faults("idle connections never closed", got.never_closed);
+    print_faults("busy connections closed", got.busy_closed);
+    print_faults("bytes lost", got.bytes_lost);
+    print_row("from idle limit to close, p50", format_duration(got.p50));
+    print_judged_row("from idle limit to close, p99", format_duration(got.p99),
+                     format_duration(most_p99), got.p99 <= most_p99);
+    print_row("from idle limit to close, max", format_duration(got.max));
     return got.closed_early + got.never_closed + got.busy_closed + got.bytes_lost == 0;
 }
 
@@ -67,14 +84,17 @@ static void report_rest(size_t connections, tw_ns rest)
     }
 
     const double growth = (double)server_memory(&server) - (double)memory_for_one;
+    const double bytes = growth / (double)(connections - 1);
     const tw_ns cpu_before = server_cpu(&server);
 
     sleep_ns(rest);
-    print_real_row("server's bytes per idle connection", growth / (double)(connections - 1), 0,
-                   "256");
-    print_real_row("CPU while all are idle, % of a core",
-                   100 * (double)(server_cpu(&server) - cpu_before) / (double)rest, 4, "under 0.1");
 
+    const double cpu_percent = 100 * (double)(server_cpu(&server) - cpu_before) / (double)rest;
+
+    print_judged_row("server's bytes per idle connection", format_real(bytes, 0),
+                     format_real(most_bytes, 0), bytes <= most_bytes);
+    print_judged_row("CPU while all are idle, % of a core", format_real(cpu_percent, 4),
+                     format_real(most_cpu_percent, 1), cpu_percent <= most_cpu_percent);
     server_stop(&server);
     for (size_t i = 0; i < connections; i++)
         close(fds[i]);
@@ -108,9 +128,12 @@ static void report_system_calls(tw_ns idle, uint64_t echoes)
     const double without = system_calls_per_echo(TW_NEVER, echoes);
     const double with = system_calls_per_echo(idle, echoes);
 
-    print_real_row("system calls per echo, with no limit", without, 3, "");
-    print_real_row("system calls per echo, with the idle limit", with, 3, "");
-    print_real_row("system calls that the refresh adds", with - without, 3, "0");
+    print_row("system calls per echo, with no limit", format_real(without, 3));
+    print_row("system calls per echo, with the idle limit", format_real(with, 3));
+
+    /* A server with a limit also sets its alarm now and then, which is not the refresh's doing. */
+    print_judged_row("system calls that the refresh adds", format_real(with - without, 3),
+                     format_count(0), with - without < 0.001);
 }
 
 static size_t connections_allowed(uint64_t wanted)
