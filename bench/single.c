@@ -17,8 +17,10 @@
 #include <stdlib.h>
 
 enum {
+    FEW_TIMERS = 10000,
     CHURN_PAIRS = 2000000,
-    FEWEST_OPERATIONS = 1000000, /* few timers run for more ticks, to reach this */
+    CHURN_PAIRS_OF_FEW = 500000,
+    FEWEST_OPERATIONS = 250000, /* few timers run for more ticks, to reach this */
     LONGEST_DELAY = 60000,
     HOLD_TICKS = 70000,
     CALENDAR_TICKS = 65536, /* a power of two above LONGEST_DELAY */
@@ -142,7 +144,7 @@ static void measure_churn(const struct job *job, double *figures)
 {
     figures[BYTES] = populate(job, random_delay);
 
-    const uint64_t pairs = CHURN_PAIRS / job->shorten;
+    const uint64_t pairs = (timers <= FEW_TIMERS ? CHURN_PAIRS_OF_FEW : CHURN_PAIRS) / job->shorten;
     const tw_ns began = real_now();
 
     for (uint64_t i = 0; i < pairs; i++) {

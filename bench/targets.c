@@ -39,7 +39,7 @@ static const struct target targets[] = {
     {"churn", MILLION, "wheel", "time_ns", 0.2, "libev", GOAL},
     {"hold", MILLION, "wheel", "time_ns", 0.20, "libev", 0},
     {"keepalive", MILLION, "wheel", "time_ns", 0.38, "libev", 0},
-    {"storm", MILLION, "wheel", "steady_worst_us", 1, "libev", 0},
+    {"storm", MILLION, ours, "steady_worst_us", 1, "libev", 0},
     {"churn", MILLION, "wheel", "time_ns", 1, other_wheels, 0},
     {"hold", MILLION, "wheel", "time_ns", 0.6, other_wheels, 0},
     {"keepalive", MILLION, "wheel", "time_ns", 0.7, other_wheels, 0},
