@@ -47,3 +47,10 @@ endif()
 add_test(NAME bench.tiny COMMAND tickwheel-bench
   --sizes 100 --load-size 1000 --starters 2 --workers 2 --in-flight 50 --rounds 1 --shorten 100)
 set_tests_properties(bench.tiny PROPERTIES TIMEOUT 120)
+
+find_program(PYTHON3 python3)
+if(PYTHON3)
+  add_test(NAME bench.tables
+           COMMAND ${PYTHON3} -B ${CMAKE_CURRENT_SOURCE_DIR}/tables/update.py --check)
+  set_tests_properties(bench.tables PROPERTIES TIMEOUT 60)
+endif()

@@ -1,10 +1,10 @@
 # Draws the benchmark's results as SVG:
 #
-#     tickwheel-bench --sizes 1k,10k,100k,1M --csv results.csv
+#     tickwheel-bench --sizes 100,1k,10k,100k,1M --csv results.csv
 #     gnuplot -c bench/charts.gp results.csv FOLDER
 #
-# It writes churn.svg, hold.svg, keepalive.svg and storm.svg, against the number of timers, and
-# headline.svg, at 1,000,000. The files of several runs may be joined with cat, smaller sizes first.
+# It writes churn.svg, hold.svg, keepalive.svg and storm.svg, against the number of timers.
+# The files of several runs may be joined with cat, smaller sizes first.
 # Storm is drawn by its steady figure, which needs several rounds to see through pauses.
 
 if (ARGC != 2) {
@@ -29,9 +29,9 @@ with(list, item) = contains(list, item) ? list : list." ".item
 
 # Ours are blue and heavy. Every subject keeps its colour and its mark from chart to chart.
 ours = "wheel queue-at queue-delay"
-known = ours." libuv libevent libevent-common libev libev-lazy hashed-60 floor"
-colours = "#08306b #1f78d1 #6bb8e8 #d62728 #e67e00 #c9a400 #2a9235 #7cc46f #8c564b #999999"
-colours = colours." #8e44ad #e065b5 #444444 #11998e"
+known = ours." libuv libevent libevent-common libev libev-lazy asio"
+colours = "#08306b #1f78d1 #6bb8e8 #d62728 #e67e00 #c9a400 #2a9235 #7cc46f #8c564b"
+colours = colours." #8e44ad #e065b5 #444444 #11998e #999999"
 marks = "7 5 9 6 4 8 10 12 14 1 2 3 13 11"
 stats results using (metric(0) eq "metric" ? 0 : (known = with(known, subject(0)), 0)) nooutput
 place(name) = sum [i = 1:words(known)] (word(known, i) eq name ? i : 0)
@@ -63,7 +63,8 @@ do for [w = 1:words(workloads)] {
     set title name.": ".units[w]." (lower is better)"
     set logscale xy
     set xlabel "timers"
-    set xtics ("1,000" 1e3, "10,000" 1e4, "100,000" 1e5, "1,000,000" 1e6, "10,000,000" 1e7)
+    set xtics ("100" 1e2, "1,000" 1e3, "10,000" 1e4, "100,000" 1e5, "1,000,000" 1e6, \
+               "10,000,000" 1e7)
     set format y "%.8g"
     set grid ytics mytics linetype 1 linecolor "#cccccc", linetype 1 linecolor "#f0f0f0"
     set key outside right top Left reverse
@@ -73,45 +74,3 @@ do for [w = 1:words(workloads)] {
         linewidth width(each) dashtype dash(each)
     unset logscale
 }
-
-# The headline: a panel of bars for each workload, and a row for each subject.
-in_headline(name) = belongs(name) && timers(0) == 1e6 && subject(0) ne "floor"
-rows = ""
-stats [*:*][*:*] results \
-    using (in_headline("keepalive") ? (rows = with(rows, subject(0)), 1) : 0) nooutput
-if (words(rows) == 0) {
-    exit error "headline.svg needs the keepalive workload at 1,000,000 timers"
-}
-row_of(name) = sum [i = 1:words(rows)] (word(rows, i) eq name ? i : 0)
-bar(name) = in_headline(name) && row_of(subject(0)) > 0 ? median(0) : NaN
-shade(name) = contains(ours, name) ? 0x1f78d1 : 0xaaaaaa
-row_label(name) = contains(ours, name) ? "tickwheel ".name : name
-
-height = 110.0 + 26 * words(rows)
-set terminal svg size 960,height font "sans-serif,13" background "white" noenhanced
-set output folder."/headline.svg"
-set multiplot title "1,000,000 timers on one thread (shorter is better)" font ",16" \
-    layout 1,4 margins screen 0.19, 0.99, 0.03, (1 - 92 / height) spacing screen 0.015
-unset key
-unset grid
-unset xlabel
-unset xtics
-set border 2
-set style fill solid noborder
-set yrange [words(rows) + 0.6:0.4]
-set ytics () scale 0 textcolor "black"
-set for [i = 1:words(rows)] ytics add (row_label(word(rows, i)) i)
-
-do for [w = 1:words(workloads)] {
-    name = word(workloads, w)
-    stats [*:*][*:*] results using (in_headline(name) ? median(0) : 0) nooutput
-    set title name."\n".units[w] offset 0,-0.8
-    set xrange [0:STATS_max * 1.45 + 1]
-    plot results \
-            using (bar(name) / 2):(row_of(subject(0))):(bar(name) / 2):(0.35):(shade(subject(0))) \
-            with boxxyerror linecolor rgb variable, \
-        results using (bar(name)):(row_of(subject(0))):(sprintf("%.0f", median(0))) \
-            with labels left offset 0.4,0
-    unset ytics
-}
-unset multiplot

@@ -17,7 +17,8 @@ static void print_names(void)
 {
     puts("\nSubjects:\n"
          "  on one thread      wheel, queue-at, queue-delay, libuv, libevent, libevent-common,\n"
-         "                     libev, libev-lazy, asio, hashed-60, floor, queue-clear, queue-free\n"
+         "                     libev, libev-lazy, asio (if it was found), hashed-60, floor\n"
+         "  in clear           queue-clear, queue-free\n"
          "  across threads     manager, manager-batch, plain-libuv, libevent-locked\n"
          "  in a server        adapter, uv-timer\n"
          "  peers              all that --peer has loaded\n"
