@@ -53,7 +53,8 @@ each run a libuv loop, or the thread of your loop. Any thread and any callback
 may use these functions. None of them is a cancellation point.
 
 No timer fires early. On one worker, a timer that was started before another and
-is due no later fires first, whichever threads started the two.
+is due no later fires first, whichever threads started the two. But one that is
+already due at its start waits for no tick, so it passes those that do.
 
 ## Making a manager
 

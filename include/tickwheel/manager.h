@@ -7,7 +7,7 @@
  * change nothing but the count of refusals. No call is a cancellation point.
  *
  * On one worker, a timer whose start ended before another's began, and that is due no later, fires
- * first.
+ * first. But one that is already due at its start waits for no tick, so it passes those that do.
  *
  * In a forked child an inherited manager has no workers. Its calls return -ECHILD where they can
  * fail, and none waits or takes a lock.
@@ -129,6 +129,7 @@ TW_API int tw_manager_new(tw_manager **manager, const tw_manager_options *option
  * Makes a manager whose one worker is your loop; call it on that loop's thread. Callbacks and
  * releases run on the loop, after its I/O, and `on_worker_start` runs before this returns. The
  * manager keeps the loop alive until a shutdown has ended it, and never touches your handles.
+ * All code on that thread counts as being on a worker.
  * Returns as tw_manager_new() does, and -EINVAL for more than one worker.
  */
 TW_API int tw_manager_attach(tw_manager **manager, struct uv_loop_s *loop,
@@ -218,7 +219,7 @@ TW_API int tw_manager_shutdown(tw_manager *manager, tw_shutdown mode, tw_ns time
  * after the callback returns, and may still use `event->manager`.
  *
  * Free an attached manager on its loop's thread, before uv_loop_close(). It does not wait:
- * uv_run() finishes what is left.
+ * uv_run() makes the last calls and runs the releases, so their data must live until then.
  */
 TW_API void tw_manager_free(tw_manager *manager);
 

@@ -1,5 +1,4 @@
-/* The two alarms by which a driver's loop hears a worker's agenda. Use them on the loop's thread.
- */
+/* The two alarms by which a loop hears a worker's agenda. Use them on the loop's thread. */
 #ifndef TICKWHEEL_MANAGER_ALARMS_H
 #define TICKWHEEL_MANAGER_ALARMS_H
 

@@ -137,8 +137,7 @@ void tw__dispatch_expiry(tw_queue *queue, tw_timer *timer)
 
     queue->stats.missed = 0;
 
-    /* A cancel came first, and its shard has the slot. The queue may have planned another period.
-     */
+    /* A cancel came first, and its shard has the slot. The queue may have planned a next call. */
     if (!slot_claim(slot, SLOT_RUNNING)) {
         tw_timer_cancel(queue, timer);
         tw__worker_update_hold(worker);

@@ -1,5 +1,4 @@
-/* A slot is the memory of one of a manager's timers. docs/manager.md has a picture of its states.
- */
+/* A slot is the memory of one timer. docs/manager.md has a picture of its states. */
 #ifndef TICKWHEEL_MANAGER_SLOT_H
 #define TICKWHEEL_MANAGER_SLOT_H
 

@@ -14,8 +14,7 @@ static void run_pass(tw__worker *worker)
     count_set(&worker->tally.unfinished_passes, stats->unfinished_passes);
 }
 
-/* I/O comes straight after a slow callback. A pass that is put off for that goes first next time.
- */
+/* I/O comes straight after a slow callback. A pass that is put off for it goes first next time. */
 static void run_callbacks(tw__worker *worker, bool with_pass)
 {
     if (worker->pass_put_off) {

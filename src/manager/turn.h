@@ -10,8 +10,7 @@ typedef enum {
     NEXT_FINISH /* a shutdown has ended every timer, and every release has run */
 } tw__after_turn;
 
-/* Takes a turn on the worker's thread, with no lock held. `manual` is the manager's manual clock.
- */
+/* Takes a turn on the worker's thread, with no lock held. */
 tw__after_turn tw__take_turn(tw__worker *worker, tw__manual_clock *manual);
 
 #endif

@@ -83,8 +83,7 @@ void tw__worker_update_hold(tw__worker *worker)
         worker->holding = false;
         tw__life_drop_hold(worker->setup->life);
     } else {
-        /* Timers are staged only under the first hold or a batch's, and are filed before it goes.
-         */
+        /* A timer is staged under the first hold or a batch's, and is filed before that goes. */
         worker->holding = tw__life_hold(worker->setup->life);
         assert(worker->holding);
     }
