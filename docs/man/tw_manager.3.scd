@@ -209,9 +209,10 @@ every open handle with *uv_walk*() before or after, as in *tw_uv*(3).
 
 A pending timer takes 96 bytes on a 64-bit machine. Its memory is reused soon
 after it ends or is cancelled, not at its deadline. It comes in blocks of 4096
-timers, and a block that has emptied goes back to the system in about a second.
-A refused batch keeps none. Calling threads share at most 64 pools of blocks on
-each worker, so threads that come and go add nothing lasting.
+timers. A block goes back to the system about a second after its last timer has
+ended, unless it has only ever held a few. A refused batch keeps none. Calling
+threads share at most 64 pools of blocks on each worker, so threads that come
+and go add nothing lasting.
 
 ## After a fork
 

@@ -141,7 +141,8 @@ drawing near. Timers that are due go before the moves that can wait.
 By default a pass makes 1024 steps, and then goes on for as long as its work was
 kept waiting since the last pass. So passes are short on a quiet loop, and on a
 busy one timers get up to half of the time. On the manual clock the default is
-1024 steps and no more.
+1024 steps and no more. Another queue's pass counts as waiting too, so queues
+that are behind on one loop lengthen each other's passes.
 
 A _budget_ of your own bounds every pause, but not lateness: a loop that takes
 20 ms per iteration makes only 50 budgets of steps in a second.
