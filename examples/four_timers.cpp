@@ -21,7 +21,7 @@ try {
     manager.shutdown(TW_SHUTDOWN_JOIN);
     const std::chrono::duration<double> took = manager.now() - began;
     std::printf("joined after %.1f s\n", took.count());
-} catch (const std::system_error &error) {
+} catch (const std::exception &error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;
 }

@@ -53,6 +53,7 @@ constexpr tw_ns magnitude(std::chrono::duration<Rep, Period> duration, Round rou
     /* The sign goes after the conversion, because the least signed integer has no opposite. */
     if constexpr (std::is_integral_v<Rep> && sizeof(Rep) <= sizeof(tw_ns) &&
                   Period::num < TW_NEVER / factor / divisor) {
+        /* NOLINTNEXTLINE(bugprone-signed-char-misuse,cert-str34-c): an int8_t is a number here */
         const auto count = static_cast<tw_ns>(duration.count());
 
         return scale_exactly(positive ? count : 0 - count, Period::num * factor, divisor, round);
