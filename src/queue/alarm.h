@@ -9,9 +9,9 @@
 void tw__queue_arm(tw_queue *queue);
 
 /*
- * Follows each change that may have made the next wake-up earlier. An alarm that is too early is
- * left alone: it costs one idle pass, where following each cancel and extend would cost a system
- * call each. A pass sets the alarm when it ends, so starts from its callbacks do not.
+ * Call this after each change that may have made the next wake-up earlier. An alarm that is too
+ * early is left alone: it costs one idle pass, where moving it would cost each cancel and extend a
+ * system call. A pass sets the alarm when it ends, so starts from its callbacks do not.
  */
 static inline void wake_earlier_if_needed(tw_queue *queue)
 {

@@ -83,7 +83,7 @@ static inline tw_ns tick_begins(const tw_queue *queue, uint64_t tick)
     return saturating_product(tick, queue->tick);
 }
 
-/* Follows each change of the wheel's time. */
+/* Call this after each change of the wheel's time. */
 static inline void note_wheel_time(tw_queue *queue)
 {
     queue->wheel_stale_at = tick_begins(queue, tw_wheel_now(queue->wheel) + 1);

@@ -86,7 +86,8 @@ static void fire(tw_entry *entry, void *context)
 
     read_clock_before_callback(pass);
 
-    /* That read has found a step back and ended the pass. The rewind will file this timer. */
+    /* If the wall clock has stepped back to before the deadline, the timer goes back on the wheel.
+     * The step has ended the pass, and the rewind will then file the timer properly. */
     if (queue->rewind_owed && !is_due(queue, timer)) {
         tw_wheel_start(queue->wheel, entry, tw_wheel_now(queue->wheel));
         return;

@@ -56,8 +56,9 @@ static inline uint64_t tick_for_start(tw_queue *queue, const tw_timer *timer)
 }
 
 /*
- * Most starts and extends concern neither the alarm nor the hook that keeps a loop alive. These two
- * do those without a call, so no registers are saved. They return false if they did nothing.
+ * Most starts and extends concern neither the alarm nor the hook that keeps a loop alive.
+ * start_quietly() and extend_quietly() handle those cases and call nothing, so they need save no
+ * registers. In any other case they change nothing, and return false.
  */
 static inline bool start_quietly(tw_queue *queue, tw_timer *timer)
 {
@@ -201,12 +202,7 @@ tw_ns tw_timer_remaining(tw_queue *queue, const tw_timer *timer)
 {
     const tw_ns deadline = tw_timer_deadline(timer);
 
-    if (deadline == TW_NEVER)
-        return TW_NEVER;
-
-    const tw_ns now = tw_queue_now(queue);
-
-    return deadline > now ? deadline - now : 0;
+    return deadline == TW_NEVER ? TW_NEVER : tw_ns_sub(deadline, tw_queue_now(queue));
 }
 
 tw_ns tw_timer_period(const tw_timer *timer)

@@ -64,7 +64,7 @@ static inline void leave_gap(tw_wheel *wheel, tw_entry *entry)
     wheel->gap.next = next;
 }
 
-/* Like unfile_entry(), for an entry anywhere in its list. */
+/* Like unfile_entry(), for a cancel or a restart, whose entry may be beside the gap. */
 static inline void withdraw_entry(tw_wheel *wheel, tw_entry *entry)
 {
     if (!is_crowded(wheel)) {

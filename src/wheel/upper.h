@@ -4,7 +4,7 @@
 
 #include "state.h"
 
-/* Follows each change of an upper level's `due` or `wake`. */
+/* Finds the earliest `due` and `wake` of the upper levels. Call it after changing either. */
 static inline void survey_upper_levels(tw_wheel *wheel)
 {
     unsigned due_level = 1;

@@ -106,7 +106,7 @@ void tw_wheel_start(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
     start_unfiled(wheel, entry, deadline);
 }
 
-/* A deadline that is not its slot's earliest finds the slot marked, and its wake-up planned. */
+/* If a slot has an earlier deadline already, then it is marked and its wake-up is planned. */
 bool tw__wheel_start_quietly(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 {
     drain_plan *const plan = plan_of(wheel, 1);
