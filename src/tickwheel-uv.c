@@ -8,6 +8,7 @@
 #include "os/alarm_portable.c"
 #include "os/alarm_timerfd.c"
 #include "os/handles.c"
+#include "os/loop.c"
 #include "os/process.c"
 #include "os/thread.c"
 

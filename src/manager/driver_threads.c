@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "../os/loop.h"
 #include "../os/thread.h"
 #include "alarms.h"
 #include "turn.h"

@@ -3,6 +3,7 @@
 
 #if TW__HAS_TIMERFD
 
+#include "loop.h"
 #include "process.h"
 #include "timerfd.h"
 
@@ -13,7 +14,9 @@ static void on_timerfd_readable(tw__handle *listener)
 
 int tw__alarm_init(tw__alarm *alarm, tw_clock clock)
 {
+    tw__lock_descriptors();
     alarm->fd = tw__timerfd_open(clock);
+    tw__unlock_descriptors();
     return alarm->fd < 0 ? alarm->fd : 0;
 }
 

@@ -2,8 +2,6 @@
 
 #include <stdlib.h>
 
-#include "errors.h"
-
 #ifdef _WIN32
 
 void tw__watch_forks(void)
@@ -15,11 +13,6 @@ unsigned tw__fork_count(void)
     return 0;
 }
 
-int tw__loop_init(uv_loop_t *loop)
-{
-    return tw__from_uv_error(uv_loop_init(loop));
-}
-
 void tw__free_pages(void *block, size_t size)
 {
     (void)size;
@@ -28,91 +21,54 @@ void tw__free_pages(void *block, size_t size)
 
 #else
 
-#include <fcntl.h>
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#ifdef __linux__
-#include <sys/eventfd.h>
-#endif
-
-/* The most that any libuv's uv_loop_init() opens, which is on a process's first call. */
-enum { LOOP_DESCRIPTORS = 10, STANDARD_STREAMS = 3 };
-
 /* Written only in a new child, which has one thread. */
 static unsigned forks_seen;
 
-static void count_fork(void)
+/* Calls of fork() that are running their handlers, and the process that made them. */
+static atomic_uint forks_under_way;
+static _Atomic pid_t forking_process;
+
+static void begin_fork(void)
 {
-    forks_seen++;
+    forking_process = getpid();
+    forks_under_way++;
 }
 
-static void register_fork_handler(void)
+static void end_fork_in_parent(void)
 {
-    pthread_atfork(NULL, NULL, count_fork);
+    forks_under_way--;
+}
+
+static void end_fork_in_child(void)
+{
+    if (atomic_exchange(&forks_under_way, 0) > 0)
+        forks_seen++;
+}
+
+static void register_fork_handlers(void)
+{
+    pthread_atfork(begin_fork, end_fork_in_parent, end_fork_in_child);
 }
 
 void tw__watch_forks(void)
 {
     static uv_once_t once = UV_ONCE_INIT;
 
-    uv_once(&once, register_fork_handler);
+    uv_once(&once, register_fork_handlers);
 }
 
 unsigned tw__fork_count(void)
 {
+    /* A handler that the program registered before ours also runs before it, and may call us. */
+    if (forks_under_way > 0 && getpid() != forking_process)
+        end_fork_in_child();
     return forks_seen;
-}
-
-static int open_placeholder(void)
-{
-#ifdef __linux__
-    return eventfd(0, EFD_CLOEXEC); /* a chroot may have no /dev */
-#else
-    return open("/dev/null", O_RDONLY | O_CLOEXEC);
-#endif
-}
-
-/* Descriptors that are open only to keep their numbers from being used. */
-typedef struct {
-    int fds[LOOP_DESCRIPTORS];
-    size_t count;
-} placeholders;
-
-static void close_placeholders(placeholders *held)
-{
-    while (held->count > 0)
-        close(held->fds[--held->count]);
-}
-
-/*
- * uv_loop_init() may abort or leak when it runs out of descriptors, so the kernel is asked first.
- * libuv also aborts when it closes a descriptor under 3, so those that are free stay plugged until
- * the loop has taken its own.
- */
-int tw__loop_init(uv_loop_t *loop)
-{
-    placeholders plugs = {.count = 0};
-    placeholders probes = {.count = 0};
-    int error = 0;
-
-    while (probes.count < LOOP_DESCRIPTORS && error == 0) {
-        const int fd = open_placeholder();
-
-        if (fd < 0)
-            error = -errno;
-        else if (fd < STANDARD_STREAMS && plugs.count < STANDARD_STREAMS)
-            plugs.fds[plugs.count++] = fd;
-        else
-            probes.fds[probes.count++] = fd;
-    }
-    close_placeholders(&probes);
-    if (error == 0)
-        error = uv_loop_init(loop);
-    close_placeholders(&plugs);
-    return error;
 }
 
 void tw__free_pages(void *block, size_t size)

@@ -14,12 +14,6 @@ void tw__watch_forks(void);
 /* A number that changes in a forked child, and at no other time. */
 unsigned tw__fork_count(void);
 
-/*
- * uv_loop_init() that returns a negative errno, takes none of the descriptors 0, 1 and 2, and does
- * not abort when descriptors are short.
- */
-int tw__loop_init(uv_loop_t *loop);
-
 /* free() that gives the block's pages back to the system, where malloc() might keep them. */
 void tw__free_pages(void *block, size_t size);
 
