@@ -219,7 +219,9 @@ TW_API int tw_manager_shutdown(tw_manager *manager, tw_shutdown mode, tw_ns time
  * after the callback returns, and may still use `event->manager`.
  *
  * Free an attached manager on its loop's thread, before uv_loop_close(). It does not wait:
- * uv_run() makes the last calls and runs the releases, so their data must live until then.
+ * uv_run() makes the last calls and runs the releases, so their data must live until then. If a
+ * walker has closed the manager's handles and the loop has run since, this call does that itself.
+ * It is then safe even after uv_loop_close(), though the callbacks must not use `event->loop`.
  */
 TW_API void tw_manager_free(tw_manager *manager);
 

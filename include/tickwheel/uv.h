@@ -29,8 +29,9 @@ TW_API int tw_uv_attach(tw_uv **adapter, struct uv_loop_s *loop, tw_queue *queue
 
 /*
  * Detaches the queue, whose timers stay pending, even in mid-pass; accepts NULL. Always call it
- * before tw_queue_free() and uv_loop_close(), and let uv_run() finish closing the handles. A
- * uv_walk() that calls uv_close(handle, NULL) on every open handle is safe before or after.
+ * before tw_queue_free(), and let uv_run() finish closing the handles. A uv_walk() that calls
+ * uv_close(handle, NULL) on every open handle is safe before or after. Only such a walk lets
+ * uv_loop_close() succeed before the detach, which is then still safe.
  */
 TW_API void tw_uv_detach(tw_uv *adapter);
 

@@ -12,7 +12,7 @@ int tw__attached_start(tw_manager *manager, uv_loop_t *loop, tw_manager **result
 
 /*
  * Closes the handles after an abort, on the loop's thread. What is left runs when they have closed,
- * so this works even if a walker has closed them first. In a forked child nothing more runs.
+ * or at once if a walker has seen to that already. In a forked child nothing more runs.
  */
 void tw__attached_close(tw_manager *manager);
 

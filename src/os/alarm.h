@@ -17,10 +17,10 @@
 typedef struct {
     bool rang;
     tw__handle listener; /* the handle to reference, if the alarm is to keep the loop alive */
+    unsigned fork_count; /* of the process whose loop it wakes */
 
 #if TW__HAS_TIMERFD
     int fd;
-    unsigned fork_count; /* when it began to follow a queue */
 #else
     tw_clock clock;
     _Atomic tw_ns time;

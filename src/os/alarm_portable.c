@@ -10,6 +10,7 @@
 
 #include "../queue/internal.h"
 #include "clock.h"
+#include "process.h"
 #include "thread.h"
 
 static void count_down(tw__alarm *alarm, tw_ns wait)
@@ -39,10 +40,22 @@ static void check_the_time(tw__handle *listener)
 
 static void wake_listener(tw__alarm *alarm)
 {
+    /* Timers may still be used after a walker has closed the handles, and even the loop. */
+    if (uv_is_closing(&alarm->listener.as.any))
+        return;
+
     const int cancellation = tw__thread_defer_cancellation();
 
     uv_async_send(&alarm->listener.as.async);
     tw__thread_restore_cancellation(cancellation);
+}
+
+static void forget_parents_wake_ups(tw__alarm *alarm)
+{
+    if (alarm->fork_count != tw__fork_count()) {
+        alarm->fork_count = tw__fork_count();
+        tw__handle_forget_sends(&alarm->listener);
+    }
 }
 
 /* After its timers libuv may wait for I/O, so raising `rang` here could go unnoticed. */
@@ -50,12 +63,14 @@ static void on_countdown_over(tw__handle *countdown)
 {
     tw__alarm *const alarm = TW__CONTAINER_OF(countdown, tw__alarm, countdown);
 
-    if (!uv_is_closing(&alarm->listener.as.any))
-        wake_listener(alarm);
+    forget_parents_wake_ups(alarm);
+    wake_listener(alarm);
 }
 
 int tw__alarm_init(tw__alarm *alarm, tw_clock clock)
 {
+    tw__watch_forks();
+    alarm->fork_count = tw__fork_count();
     alarm->clock = clock;
     alarm->time = TW_NEVER;
     return 0;
@@ -85,16 +100,21 @@ void tw__alarm_set(tw__alarm *alarm, tw_ns time)
 
 void tw__alarm_free(tw__alarm *alarm)
 {
-    (void)alarm;
+    forget_parents_wake_ups(alarm);
 }
 
 static void set_for_queue(tw_ns time, void *context)
 {
     tw__alarm *const alarm = context;
 
-    /* Timers may still be used after a walker has closed the handles. */
-    if (!uv_is_closing(&alarm->listener.as.any))
+    if (alarm->fork_count == tw__fork_count()) {
         tw__alarm_set(alarm, time);
+        return;
+    }
+
+    /* Until uv_loop_fork(), a child's send would wake the parent. This makes it from the loop. */
+    alarm->time = time;
+    tw__handle_start_timer(&alarm->countdown, 0);
 }
 
 int tw__alarm_follow(tw__alarm *alarm, tw__handle_group *group, tw_queue *queue)

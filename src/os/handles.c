@@ -80,6 +80,17 @@ int tw__handle_add_async(tw__handle_group *group, tw__handle *handle, tw__handle
     return tw__from_uv_error(error);
 }
 
+/* libuv has no call for this. From 1.45 on, `u.fd` counts the threads that are sending. */
+void tw__handle_forget_sends(tw__handle *handle)
+{
+#ifdef _WIN32
+    (void)handle;
+#else
+    handle->as.async.pending = 0;
+    handle->as.async.u.fd = 0;
+#endif
+}
+
 int tw__handle_add_poll(tw__handle_group *group, tw__handle *handle, int fd, tw__handle_fn on_event)
 {
     const int error = uv_poll_init(group->loop, &handle->as.poll, fd);
@@ -157,9 +168,32 @@ static void close_straggler_again(uv_handle_t *closed)
     close_straggler(((tw__handle *)closed)->group, count_close);
 }
 
+/*
+ * uv_is_closing() does not tell "closing" from "closed", and nothing else in libuv's interface
+ * does. This is its UV_HANDLE_CLOSED, which it sets when it is done with a handle. The tests of
+ * hosts fail if a libuv gives the bit another meaning.
+ */
+enum { HANDLE_HAS_CLOSED = 2 };
+
+static bool have_all_closed(const tw__handle_group *group)
+{
+    for (const tw__handle *handle = group->first; handle != NULL; handle = handle->next) {
+        if ((handle->as.any.flags & HANDLE_HAS_CLOSED) == 0)
+            return false;
+    }
+    return group->first != NULL;
+}
+
 void tw__handle_group_close(tw__handle_group *group, tw__handle_group_fn on_closed)
 {
     bool walked = false;
+
+    /* A host that has closed every handle may have gone on to close and free its loop. */
+    if (have_all_closed(group)) {
+        if (on_closed != NULL)
+            on_closed(group);
+        return;
+    }
 
     group->on_closed = on_closed;
     for (tw__handle *handle = group->first; handle != NULL; handle = handle->next) {

@@ -55,6 +55,12 @@ int tw__handle_add_poll(tw__handle_group *group, tw__handle *handle, int fd,
                         tw__handle_fn on_event);
 void tw__handle_add_check(tw__handle_group *group, tw__handle *handle, tw__handle_fn on_event);
 
+/*
+ * For an async handle in a forked child. A send that the fork caught would make libuv drop later
+ * ones, or make the handle's close wait for ever for a thread that the child lacks.
+ */
+void tw__handle_forget_sends(tw__handle *handle);
+
 /* Adds a timer that is not started yet. */
 void tw__handle_add_timer(tw__handle_group *group, tw__handle *handle, tw__handle_fn on_event);
 void tw__handle_start_timer(tw__handle *handle, uint64_t ms);
@@ -68,7 +74,8 @@ void tw__handle_keep_loop_alive(tw__handle *handle, bool alive);
 
 /*
  * Closes a group's handles, but for those that a walker closed first. `on_closed`, which may be
- * NULL, is called from the loop once libuv is done with them all, and may free them.
+ * NULL, is called from the loop once libuv is done with them all, and may free them. If it is done
+ * with them already, then the loop is not touched, and `on_closed` is called before this returns.
  */
 void tw__handle_group_close(tw__handle_group *group, tw__handle_group_fn on_closed);
 

@@ -45,12 +45,10 @@ int tw_queue_fd(tw_queue *queue)
 
 int tw_queue_reopen(tw_queue *queue)
 {
-    if (queue->fd < 0)
-        return 0;
+    const int error = queue->fd >= 0 ? tw__timerfd_replace(queue->fd, queue->clock) : 0;
 
-    const int error = tw__timerfd_replace(queue->fd, queue->clock);
-
-    if (error == 0)
+    /* An adapter's own alarm needs this too: the fork may have come before its loop heard it. */
+    if (error == 0 && queue->has_alarm)
         tw__queue_arm(queue);
     return error;
 }
