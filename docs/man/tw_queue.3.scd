@@ -123,8 +123,8 @@ precise, and is late after a suspend.
 may be early, so that can be 0. Run it after a batch of I/O events: in the middle
 of one, a timeout could free what a later event refers to.
 
-A callback may start, cancel and free any timer, but may not run, advance or
-free the queue. By then a one-shot timer is idle, and a periodic one is pending
+A callback may start, cancel and free any timer, and may free the queue, but may
+not run or advance it. By then a one-shot timer is idle, and a periodic one is pending
 again. *tw_queue_due*() tells it which deadline it is serving, and
 *tw_queue_break*() makes it the last of the pass.
 

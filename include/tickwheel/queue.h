@@ -29,7 +29,7 @@ typedef struct tw_timer tw_timer;
 
 /*
  * In its callback a one-shot timer is idle, and a periodic one is already pending for its next
- * call. The callback may start, cancel and free any timer; it may not run, advance or free `queue`.
+ * call. The callback may start, cancel and free any timer; it may not run or advance `queue`.
  */
 typedef void (*tw_timer_fn)(tw_queue *queue, tw_timer *timer);
 
@@ -108,7 +108,10 @@ typedef void (*tw_slow_fn)(const tw_slow_call *call, void *context);
  */
 TW_API int tw_queue_new(tw_queue **queue, const tw_queue_options *options);
 
-/* Frees a queue; accepts NULL. Pending timers become idle, so they must still exist. */
+/*
+ * Frees a queue; accepts NULL. Pending timers become idle, so they must still exist. From a timer's
+ * callback, this also ends the pass.
+ */
 TW_API void tw_queue_free(tw_queue *queue);
 
 /*

@@ -33,6 +33,7 @@ struct tw_queue {
     bool running;   /* in a pass */
     bool broken;    /* that pass is to end after its current callback */
     bool advancing; /* in tw_queue_advance() */
+    bool free_owed; /* a callback has freed the queue, which lasts until those two have ended */
     unsigned walks; /* calls of tw_queue_each() and tw_queue_clear() in progress */
     tw_ns due;      /* the deadline of the callback that is running */
 

@@ -38,5 +38,7 @@ int tw_queue_advance(tw_queue *queue, tw_ns by)
     }
     queue->advancing = false;
     move_clock_to(queue, target);
+    if (queue->free_owed)
+        tw_queue_free(queue);
     return 0;
 }

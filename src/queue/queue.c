@@ -2,7 +2,6 @@
 #include "../os/timerfd.h"
 #include "share.h"
 
-#include <assert.h>
 #include <errno.h>
 #include <stdlib.h>
 
@@ -66,9 +65,16 @@ void tw_queue_free(tw_queue *queue)
 {
     if (queue == NULL)
         return;
-    assert(!queue->running && "a callback may not free its queue");
 
     tw_wheel_clear(queue->wheel, NULL, NULL);
+
+    /* A callback that calls exit() gets here through the program's exit handlers. */
+    if (queue->running) {
+        queue->free_owed = true;
+        queue->on_slow = NULL;
+        tw_queue_break(queue);
+        return;
+    }
     tw_wheel_free(queue->wheel);
 
     /* Close without disarming: after a fork, the other process shares this timerfd. */

@@ -192,7 +192,12 @@ size_t tw_queue_run(tw_queue *queue)
      * read would, and gives an edge-triggered poll a new event if work is left. */
     if (queue->has_alarm && (has_work || alarm_may_have_gone_off(queue, now_tick)))
         tw__queue_arm(queue);
-    return (size_t)(queue->stats.fired - fired_before);
+
+    const size_t fired = (size_t)(queue->stats.fired - fired_before);
+
+    if (queue->free_owed && !queue->advancing)
+        tw_queue_free(queue);
+    return fired;
 }
 
 void tw_queue_break(tw_queue *queue)
