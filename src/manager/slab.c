@@ -43,6 +43,26 @@ static int add_chunk_records(tw__slab *slab)
     return 0;
 }
 
+static size_t most_without_more_records(const tw__slab *slab)
+{
+    size_t slots = slab->spare;
+
+    for (uint32_t i = slab->first_without_memory; i < slab->chunk_count; i++) {
+        if (slab->chunks[i].slots == NULL)
+            slots += CHUNK_SLOTS;
+    }
+    return slots;
+}
+
+int tw__slab_make_records(tw__slab *slab, size_t count)
+{
+    while (most_without_more_records(slab) < count) {
+        if (add_chunk_records(slab) != 0)
+            return -ENOMEM;
+    }
+    return 0;
+}
+
 static void note_room_in(tw__slab *slab, uint32_t number)
 {
     slab->chunks[number].next_with_room = slab->first_with_room;

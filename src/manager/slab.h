@@ -42,6 +42,12 @@ typedef struct {
 void tw__slab_init(tw__slab *slab, tw_id shard_id, tw_id generation_step);
 void tw__slab_free(tw__slab *slab);
 
+/*
+ * Makes the records that `count` more slots would need, and none of their chunks. Returns 0 or
+ * -ENOMEM.
+ */
+int tw__slab_make_records(tw__slab *slab, size_t count);
+
 /* Sets `count` slots aside, so that taking them cannot fail. Returns 0 or -ENOMEM. */
 int tw__slab_reserve(tw__slab *slab, size_t count);
 

@@ -74,15 +74,19 @@ typedef struct {
     tw__moment moment;
 } task_batch;
 
-static int reserve_slots_of(tw__worker *worker, unsigned lane, size_t count)
+static int ask_slab(tw__worker *worker, unsigned lane, int (*request)(tw__slab *slab, size_t count),
+                    size_t count)
 {
+    if (count == 0)
+        return 0;
+
     tw__shard *const shard = tw__worker_shard(worker, lane);
 
     if (shard == NULL)
         return -ENOMEM;
 
     lock_politely(&shard->lock);
-    const int error = tw__slab_reserve(&shard->slab, count);
+    const int error = request(&shard->slab, count);
 
     unlock(&shard->lock);
     return error;
@@ -111,8 +115,15 @@ static int reserve_slots(tw_manager *manager, const task_batch *batch)
     for (size_t i = 0; i < batch->count; i++)
         needed[choose_worker(manager, &batch->tasks[i], &next_worker)]++;
 
+    /* Shards and records outlast a failure, so a large batch makes them all first. Made among its
+     * chunks, they would leave the heap in pieces that no large block of the program's fits. */
+    for (unsigned i = 0; i < manager->options.workers && batch->count > CHUNK_SLOTS; i++) {
+        if (ask_slab(&manager->workers[i], batch->lane, tw__slab_make_records, needed[i]) != 0)
+            return -ENOMEM;
+    }
+
     for (unsigned i = 0; i < manager->options.workers; i++) {
-        if (needed[i] > 0 && reserve_slots_of(&manager->workers[i], batch->lane, needed[i]) != 0) {
+        if (ask_slab(&manager->workers[i], batch->lane, tw__slab_reserve, needed[i]) != 0) {
             unreserve_slots(manager, batch->lane, needed, i);
             return -ENOMEM;
         }
