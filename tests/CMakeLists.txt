@@ -51,6 +51,7 @@ endif()
 
 if(LIBUV_FOUND AND TICKWHEEL_LINUX)
   add_subdirectory(faults)
+  add_subdirectory(process)
 endif()
 
 if(TARGET tickwheel-cli)

@@ -1,0 +1,27 @@
+add_library(process_runner STATIC runner.c)
+target_link_libraries(process_runner PUBLIC test_support)
+target_include_directories(process_runner PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_compile_definitions(process_runner PUBLIC _GNU_SOURCE)
+
+string(REGEX MATCH "sanitize=[^ ]*address" asan "${CMAKE_C_FLAGS}")
+string(REGEX MATCH "sanitize=[^ ]*thread" tsan "${CMAKE_C_FLAGS}")
+target_compile_definitions(process_runner PUBLIC
+  UNDER_ASAN=$<BOOL:${asan}> UNDER_TSAN=$<BOOL:${tsan}>)
+
+add_library(process_guests STATIC guests.c)
+target_link_libraries(process_guests PUBLIC process_runner tickwheel-uv)
+
+foreach(topic before_main streams fork fork_loop ending threads signals hosts limits)
+  tickwheel_test(${topic} SOURCES ${topic}.c LIBRARIES process_guests)
+
+  # ThreadSanitizer would sleep for a second in each exit that leaves a thread running.
+  set_tests_properties(process.${topic} PROPERTIES ENVIRONMENT TSAN_OPTIONS=atexit_sleep_ms=10)
+endforeach()
+
+# The host must not link the library itself, or that would keep it loaded.
+add_library(process_addon MODULE addon.c)
+target_link_libraries(process_addon PRIVATE tickwheel-uv)
+target_compile_definitions(process_addon PRIVATE _GNU_SOURCE)
+tickwheel_test(unload SOURCES unload.c LIBRARIES process_runner tickwheel::libuv ${CMAKE_DL_LIBS})
+target_compile_definitions(test_process_unload PRIVATE ADDON="$<TARGET_FILE:process_addon>")
+add_dependencies(test_process_unload process_addon)
