@@ -23,7 +23,8 @@ progress_bar format_progress(uint64_t started, uint64_t calls_settled, const loa
     progress_bar bar;
 
     snprintf(bar.text, sizeof bar.text, "[%-*.*s] %3d%%  %s started", PROGRESS_WIDTH,
-             (int)(done * PROGRESS_WIDTH), full_bar, (int)(done * 100), format_count(started).text);
+             (int)(done * (double)PROGRESS_WIDTH), full_bar, (int)(done * 100),
+             format_count(started).text);
     return bar;
 }
 
