@@ -32,11 +32,12 @@ static size_t take_runs(tw__worker *worker, uint64_t cut, tw__slot *runs[LANES])
         if (shard->last_stamp == 0 && shard->file_by == TW_NEVER)
             continue;
 
-        lock_urgently(&shard->lock);
+        tw__worker_lock_shard(worker, shard);
         runs[count] = tw__shard_take_staged(shard, cut);
         unlock(&shard->lock);
         count += runs[count] != NULL;
     }
+    tw__worker_end_round(worker);
     return count;
 }
 

@@ -63,6 +63,21 @@ static inline void lock_urgently(tw__lock *lock)
         tw__lock_wait_urgently(lock);
 }
 
+/* Between these two, polite threads wait as they would for an urgent one. */
+static inline void lock_bar(tw__lock *lock)
+{
+    lock->urgent_waiters++;
+}
+
+static inline void lock_unbar(tw__lock *lock)
+{
+    lock->urgent_waiters--;
+
+    /* Letting go is what wakes the sleepers. If the lock is held, its holder will do that. */
+    if (lock->wake_requested && try_lock(lock))
+        tw__unlock_and_wake(lock);
+}
+
 /* The request is read first, because the next holder may free the lock. */
 static inline void unlock(tw__lock *lock)
 {

@@ -64,22 +64,29 @@ static void collect_from(tw__worker *worker, tw__shard *shard)
     tw__worker_update_hold(worker);
 }
 
-void tw__collect_lane(tw__worker *worker, unsigned lane)
+static void collect_in_round(tw__worker *worker, unsigned lane)
 {
     tw__shard *const shard = worker->shards[lane];
 
-    lock_urgently(&shard->lock);
+    tw__worker_lock_shard(worker, shard);
     collect_from(worker, shard);
     if (worker->spent[lane].length > 0) {
-        lock_urgently(&shard->lock);
+        tw__worker_lock_shard(worker, shard);
         hand_over_spent(worker, lane);
     }
+}
+
+void tw__collect_lane(tw__worker *worker, unsigned lane)
+{
+    collect_in_round(worker, lane);
+    tw__worker_end_round(worker);
 }
 
 void tw__collect_all(tw__worker *worker)
 {
     for (uint64_t lanes = worker->lanes_in_use; lanes != 0;)
-        tw__collect_lane(worker, take_lane(&lanes));
+        collect_in_round(worker, take_lane(&lanes));
+    tw__worker_end_round(worker);
 }
 
 void tw__collect_without_sleeping(tw__worker *worker)
@@ -103,10 +110,11 @@ void tw__tidy(tw__worker *worker)
     for (uint64_t lanes = worker->lanes_in_use; lanes != 0;) {
         tw__shard *const shard = worker->shards[take_lane(&lanes)];
 
-        lock_urgently(&shard->lock);
+        tw__worker_lock_shard(worker, shard);
         count += tw__shard_trim(shard, blocks + count, CHUNKS_PER_TIDYING - count);
         unlock(&shard->lock);
     }
+    tw__worker_end_round(worker);
     if (count == CHUNKS_PER_TIDYING)
         tw__agenda_ask(&worker->agenda, WORK_TIDYING, 0);
 

@@ -67,6 +67,30 @@ tw__shard *tw__worker_shard(tw__worker *worker, unsigned lane)
     return shard != NULL ? shard : make_shard(worker, lane);
 }
 
+/*
+ * With more callers than processors, many shards have a holder that has lost its processor. Each
+ * would make the worker wait until all the other callers had used up their time, and lose theirs in
+ * turn. Callers that are barred sleep instead, so the holders run at once.
+ */
+void tw__worker_lock_shard(tw__worker *worker, tw__shard *shard)
+{
+    if (tw__lock_without_sleeping(&shard->lock))
+        return;
+
+    if (worker->lanes_barred == 0) {
+        worker->lanes_barred = worker->lanes_in_use;
+        for (uint64_t lanes = worker->lanes_barred; lanes != 0;)
+            lock_bar(&worker->shards[take_lane(&lanes)]->lock);
+    }
+    lock_urgently(&shard->lock);
+}
+
+void tw__worker_end_round(tw__worker *worker)
+{
+    while (worker->lanes_barred != 0)
+        lock_unbar(&worker->shards[take_lane(&worker->lanes_barred)]->lock);
+}
+
 static bool needs_hold(const tw__worker *worker)
 {
     const bool running_foreground = worker->running != NULL && !worker->running->timer.background;
@@ -155,9 +179,10 @@ tw__slot *tw__worker_walk(tw__worker *worker, tw__cursor *cursor, size_t *budget
             cursor->lane++;
             continue;
         }
-        lock_urgently(&shard->lock);
+        tw__worker_lock_shard(worker, shard);
         found = walk_shard(shard, cursor, budget, visit, context);
         unlock(&shard->lock);
     }
+    tw__worker_end_round(worker);
     return found;
 }

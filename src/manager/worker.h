@@ -50,6 +50,8 @@ typedef struct {
     bool in_turn;        /* though perhaps with the lock dropped for user code */
     bool step_requested; /* the manual clock waits for one turn of this worker */
 
+    uint64_t lanes_barred; /* see tw__worker_lock_shard() */
+
     bool holding;     /* one of the life cycle's holds */
     bool hold_waived; /* a callback is freeing the manager, and waits for the other workers */
 
@@ -86,6 +88,13 @@ void tw__worker_destroy(tw__worker *worker);
 
 /* A lane's shard, which is made if need be, or NULL if memory is short. Do not hold the lock. */
 tw__shard *tw__worker_shard(tw__worker *worker, unsigned lane);
+
+/*
+ * Takes a shard's lock, in a round of visits that tw__worker_end_round() must end. If that means
+ * sleeping, it bars callers from all the shards for the rest of the round.
+ */
+void tw__worker_lock_shard(tw__worker *worker, tw__shard *shard);
+void tw__worker_end_round(tw__worker *worker);
 
 /* Takes or drops the worker's hold, after its foreground timers may have changed. */
 void tw__worker_update_hold(tw__worker *worker);

@@ -89,11 +89,64 @@ static void a_start_and_its_cancel_need_no_lock_of_the_worker_or_of_another_thre
     assert_int_equal(current_stats().cancelled, TIMERS);
 }
 
+static int start_deadline(void *id)
+{
+    return tw_manager_schedule(manager, AN_HOUR, 0, do_nothing, NULL, id);
+}
+
+/* Threads that are made one after the other get different lanes. */
+static tw__lock *start_on_new_thread(tw_id *id)
+{
+    assert_int_equal(result_of(call_aside(start_deadline, id)), 0);
+
+    tw__shard *const shard = manager->workers[0].shards[id_lane(*id)];
+
+    return &shard->lock;
+}
+
+static int file_by_asking(void *id)
+{
+    tw_ns remaining;
+
+    return tw_manager_remaining(manager, *(const tw_id *)id, &remaining);
+}
+
+static bool is_barred_in_time(const tw__lock *lock)
+{
+    const tw_ns limit = real_now() + PATIENCE;
+
+    while (!has_urgent_waiter(lock) && real_now() < limit)
+        sleep_for(TW_US(100));
+    return has_urgent_waiter(lock);
+}
+
+/* The test plays a holder that has lost the processor, which busy callers would keep from it. */
+static void a_filing_that_sleeps_for_one_shard_bars_callers_from_the_others(void **state)
+{
+    static tw_id id;
+
+    start_real(1);
+
+    tw__lock *const held = start_on_new_thread(&id);
+    const tw__lock *const other = start_on_new_thread(&id);
+
+    assert_ptr_not_equal(held, other);
+    lock_urgently(held);
+    side_call *const filing = call_aside(file_by_asking, &id);
+    const bool barred = is_barred_in_time(other);
+
+    unlock(held);
+    assert_int_equal(result_of(filing), 0);
+    assert_true(barred);
+    assert_false(has_urgent_waiter(other));
+}
+
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         manager_test(reading_stats_takes_no_lock_and_so_holds_no_worker_up),
         manager_test(a_start_and_its_cancel_need_no_lock_of_the_worker_or_of_another_thread),
+        manager_test(a_filing_that_sleeps_for_one_shard_bars_callers_from_the_others),
     };
 
     return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
