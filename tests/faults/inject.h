@@ -19,6 +19,13 @@ typedef enum {
     FAULT_POLL = 32
 } fault_kind;
 
+/* What waking a loop takes. Without a timerfd it takes only handles that cannot fail. */
+#ifdef HAS_TIMERFD
+#define FAULTS_OF_AN_ALARM (FAULT_TIMERFD | FAULT_POLL)
+#else
+#define FAULTS_OF_AN_ALARM 0
+#endif
+
 /*
  * Calls `attempt` with its first request failing, then its second, and so on until it succeeds.
  * Each is tried alone, and again with all later requests failing too. `attempt` must return the

@@ -78,6 +78,7 @@ static void timers_need_no_resources_once_the_queue_is_made(void **state)
     tw_queue_free(queue);
 }
 
+#ifdef HAS_TIMERFD
 static int open_descriptor(void)
 {
     const int fd = tw_queue_fd(queue);
@@ -101,6 +102,7 @@ static void a_queue_works_without_its_descriptor_and_gets_one_later(void **state
     assert_int_equal(tw_queue_run(queue), 1);
     tw_queue_free(queue);
 }
+#endif
 
 static int attach(void)
 {
@@ -134,7 +136,7 @@ static void a_failed_attach_leaves_the_loop_and_the_queue_usable(void **state)
     assert_int_equal(uv_loop_init(&loop), 0);
     make_queue_with_a_timer();
     assert_int_equal(fail_each_request(attach, assert_attaching_again_works),
-                     FAULT_MEMORY | FAULT_TIMERFD | FAULT_POLL);
+                     FAULT_MEMORY | FAULTS_OF_AN_ALARM);
     tw_uv_detach(adapter);
     uv_run(&loop, UV_RUN_DEFAULT);
     free_queue_and_loop();
@@ -146,7 +148,9 @@ int main(void)
         fault_test(a_wheel_that_cannot_be_made_is_null),
         fault_test(a_queue_that_cannot_be_made_leaves_nothing),
         fault_test(timers_need_no_resources_once_the_queue_is_made),
+#ifdef HAS_TIMERFD
         fault_test(a_queue_works_without_its_descriptor_and_gets_one_later),
+#endif
         fault_test(a_failed_attach_leaves_the_loop_and_the_queue_usable),
     };
 

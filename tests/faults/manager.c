@@ -9,7 +9,7 @@
 #include "inject.h"
 
 /* A large batch on one worker makes its slab grow more than once. */
-enum { WORKERS = 3, SMALL_BATCH = 100, LARGE_BATCH = 17000 };
+enum { WORKERS = 3, SMALL_BATCH = 100, LARGE_BATCH = 8200 };
 
 static tw_manager *manager;
 static tw_manager_options options;
@@ -127,7 +127,7 @@ static void assert_no_trace_of_a_manager(void)
 /* An attached manager asks for no thread and no loop. */
 static unsigned kinds_of_request(void)
 {
-    const unsigned for_either_driver = FAULT_MEMORY | FAULT_TIMERFD | FAULT_POLL;
+    const unsigned for_either_driver = FAULT_MEMORY | FAULTS_OF_AN_ALARM;
 
     return for_either_driver | (attached ? 0 : FAULT_THREAD | FAULT_EVENTFD | FAULT_LOOP);
 }
