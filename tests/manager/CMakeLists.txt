@@ -44,10 +44,15 @@ if(TICKWHEEL_LINUX)
 endif()
 
 # Only a timerfd follows the mock clock.
+set(on_mock_clock tickwheel-objects tickwheel-uv-objects mock_clock)
 if(TICKWHEEL_TIMERFD)
-  foreach(topic busy memory wall)
-    test_both_drivers(${topic} ${topic}.c tickwheel-objects tickwheel-uv-objects mock_clock)
-  endforeach()
+  test_both_drivers(wall wall.c ${on_mock_clock})
+endif()
+
+# These need crowds, and their threads take turns, so ThreadSanitizer would be slow for nothing.
+if(TICKWHEEL_TIMERFD AND NOT CMAKE_C_FLAGS MATCHES "sanitize=thread")
+  test_both_drivers(busy busy.c ${on_mock_clock})
+  test_both_drivers(memory memory.c ${on_mock_clock})
   target_link_options(test_manager_memory PRIVATE
     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=free)
 endif()

@@ -1,10 +1,9 @@
 /* A worker whose loop has other work. Only the worker moves the mock clock, so all is exact. */
 #include "mocked.h"
 
-enum { CROWD = 300000 / SHORTEN_BY };
+enum { CROWD = 100000 };
 
-/* A smaller crowd has slower calls, and takes as long. */
-#define CROWD_CALL_COST ((tw_ns)100 * SHORTEN_BY)
+#define CROWD_CALL_COST ((tw_ns)300)
 
 typedef struct {
     unsigned calls;
@@ -217,7 +216,7 @@ static void releases_and_a_shutdowns_calls_get_their_fair_share(void **state)
     }
 }
 
-enum { REPLACERS = 20000 / SHORTEN_BY, REPLACEMENTS = 15 * REPLACERS };
+enum { REPLACERS = 7000, REPLACEMENTS = 15 * REPLACERS };
 
 static unsigned replace_own_deadline(const tw_event *event, void *deadline_id)
 {

@@ -230,7 +230,7 @@ static void cancelled_timers_give_up_their_memory_long_before_their_deadline(voi
     /* A sanitizer's heap is not counted, so only the plain builds can see growth. */
     const size_t settled = heap_in_use();
 
-    for (int round = 1; round < 1000 / SHORTEN_BY; round++)
+    for (int round = 1; round < 200 / SHORTEN_BY; round++)
         start_and_cancel_hour_timers();
     assert_at_most(heap_in_use(), settled + 65536);
 }

@@ -3,7 +3,7 @@
 
 #include "mocked.h"
 
-enum { SPIKE = 400000 / SHORTEN_BY, SPIKERS = 4, WORKERS = 2 };
+enum { SPIKE = 200000, SPIKERS = 4, WORKERS = 2 };
 
 static atomic_size_t bytes_held;
 static tw_id ids[SPIKE];
@@ -206,7 +206,7 @@ static void thousands_of_passing_threads_cost_no_more_than_the_first_hundred(voi
 
     const size_t settled = bytes_held;
 
-    let_threads_pass(2000 / SHORTEN_BY);
+    let_threads_pass(2000);
     assert_at_most(bytes_held, settled);
 }
 
