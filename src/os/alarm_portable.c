@@ -27,7 +27,10 @@ static void count_down(tw__alarm *alarm, tw_ns wait)
 static void check_the_time(tw__handle *listener)
 {
     tw__alarm *const alarm = TW__CONTAINER_OF(listener, tw__alarm, listener);
-    const tw_ns time = alarm->time;
+
+    /* On Windows libuv has just cleared its flag with a plain store, which a plain read could
+     * overtake. A setter would then find the flag set and send nothing, and its time be missed. */
+    const tw_ns time = atomic_fetch_add(&alarm->time, 0);
     const tw_ns now = tw__clock_read(alarm->clock);
 
     if (time <= now)
