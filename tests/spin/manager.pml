@@ -525,7 +525,7 @@ init
            mode = PHASE_ABORT; with_single = false; distant = ALL
         :: /* A start and its cancel race with an abort. */
            mode = PHASE_ABORT; with_batch = false; owner_cancels = true; distant = ALL
-        :: /* A stop spares the periodic timer only if it has begun, and a cancel races with both. */
+        :: /* A cancel races with a stop, which spares the periodic timer if it has begun. */
            mode = PHASE_STOP; with_batch = false; owner_cancels = true; periodic = only(SINGLE)
         fi;
         run worker(0);
