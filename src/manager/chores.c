@@ -92,16 +92,25 @@ static size_t release_a_batch(tw__worker *worker)
     return count;
 }
 
+static uint64_t starts_on_workers(const tw__worker *worker)
+{
+    uint64_t starts = 0;
+
+    for (uint64_t lanes = worker->lanes_in_use; lanes != 0;)
+        starts += count_read(&worker->shards[take_lane(&lanes)]->started_on_workers);
+    return starts;
+}
+
 /*
  * A share of the time is not enough if a release takes longer than the callback that causes it. So
- * while releases are behind, each new timer also pays for one. The timers that are pending and the
- * releases that are owed then cannot grow in sum.
+ * while releases are behind, each timer that a worker starts also pays for one, and such timers and
+ * their releases cannot grow in sum. Paying would not slow other threads, only lengthen the turn.
  */
 static uint64_t releases_to_pay_for(tw__worker *worker)
 {
     const uint64_t paid_for = worker->starts_paid_for;
 
-    worker->starts_paid_for = tw__worker_starts(worker);
+    worker->starts_paid_for = starts_on_workers(worker);
     return worker->releases.behind ? worker->starts_paid_for - paid_for : 0;
 }
 

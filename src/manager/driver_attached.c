@@ -26,8 +26,10 @@ static void note_loop_thread(tw__worker *worker)
 {
     const uint64_t thread = tw__thread_number();
 
-    if (worker->thread != thread)
+    if (worker->thread != thread) {
         worker->thread = thread;
+        tw__lanes_note_worker();
+    }
 }
 
 static void finish_on_loop(tw__handle_group *handles)

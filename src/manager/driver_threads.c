@@ -113,6 +113,7 @@ static void thread_main(void *argument)
 
     /* No user code runs unless all the threads have started. */
     self->worker->thread = tw__thread_number();
+    tw__lanes_note_worker();
     tw__life_await(&manager->life, MILESTONE_LAUNCHED, 1, TW_NEVER);
     if (driver->abandoned)
         tw__alarms_close(&self->alarms, &self->worker->agenda, NULL);

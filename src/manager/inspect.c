@@ -3,6 +3,19 @@
 
 #include "filing.h"
 
+static uint64_t count_starts(const tw__worker *worker)
+{
+    uint64_t starts = 0;
+
+    for (unsigned lane = 0; lane < LANES; lane++) {
+        const tw__shard *const shard = worker->shards[lane];
+
+        if (shard != NULL)
+            starts += count_read(&shard->started);
+    }
+    return starts;
+}
+
 /* Ends are read before starts, so every end that is counted has its start counted too. */
 static void read_worker_stats(const tw__worker *worker, tw_stats *stats)
 {
@@ -16,7 +29,7 @@ static void read_worker_stats(const tw__worker *worker, tw_stats *stats)
         stats->cancelled += cancelled;
         ended += cancelled;
     }
-    stats->started = tw__worker_starts(worker);
+    stats->started = count_starts(worker);
     stats->pending = stats->started - ended;
 }
 

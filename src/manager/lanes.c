@@ -10,7 +10,18 @@ enum { HANDOVERS_BEFORE_MOVING = THRESHOLD(256, 4) };
 static _Thread_local struct {
     uint64_t thread;
     unsigned lane;
+    bool is_worker;
 } caller;
+
+bool tw__lanes_caller_is_worker(void)
+{
+    return caller.is_worker;
+}
+
+void tw__lanes_note_worker(void)
+{
+    caller.is_worker = true;
+}
 
 /* Enters a lane that the calling thread was not the last to use, and returns it. */
 OUT_OF_LINE static unsigned take_over_lane(tw__lanes *lanes)

@@ -25,6 +25,10 @@ typedef struct {
 /* The lane for the calling thread's next start. */
 unsigned tw__lanes_enter(tw__lanes *lanes);
 
+/* Whether the calling thread has ever run a worker, of any manager. A driver notes that. */
+bool tw__lanes_caller_is_worker(void);
+void tw__lanes_note_worker(void);
+
 /* Claims `count` tickets of a lane's round-robin over `workers`, and returns the first's worker. */
 unsigned tw__lanes_take_tickets(tw__lanes *lanes, unsigned lane, size_t count, unsigned workers);
 

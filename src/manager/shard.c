@@ -131,6 +131,8 @@ tw_id tw__shard_stage(tw__shard *shard, const tw_task *task, const tw__moment *m
     slot_set_state(slot, SLOT_STAGED);
     append_staged(shard, slot);
     count_one(&shard->started);
+    if (moment->on_worker)
+        count_one(&shard->started_on_workers);
 
     if (needs_filing_by(&slot->staged) < shard->file_by)
         ask_for_filing(shard, needs_filing_by(&slot->staged));

@@ -50,6 +50,7 @@ typedef struct {
     bool tidying_asked;
 
     tw__count started;
+    tw__count started_on_workers; /* see chores.c */
     tw__count cancelled;
     char apart_from_block_after[CACHE_LINE];
 } tw__shard;
@@ -58,6 +59,7 @@ typedef struct {
 typedef struct {
     tw_ns now;
     uint64_t stamp;  /* more than that of any start that had ended by then, and never 0 */
+    bool on_worker;  /* the caller is a worker, though perhaps another manager's */
     bool in_advance; /* the caller is a worker, and the manual clock is waiting for it */
 } tw__moment;
 

@@ -20,13 +20,16 @@ static bool task_valid(const tw_task *task)
 
 static tw__moment read_moment(tw_manager *manager)
 {
+    const bool on_worker = tw__lanes_caller_is_worker();
+
     if (manager->clock_gives_stamps) {
         const tw_ns now = tw__clock_read(manager->options.clock);
 
-        return (tw__moment){.now = now, .stamp = now};
+        return (tw__moment){.now = now, .stamp = now, .on_worker = on_worker};
     }
     return (tw__moment){.now = tw_manager_now(manager),
                         .stamp = ++manager->stamps_given,
+                        .on_worker = on_worker,
                         .in_advance = is_in_advance(manager)};
 }
 

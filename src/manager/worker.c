@@ -130,19 +130,6 @@ void tw__worker_replan(tw__worker *worker)
     tw__agenda_ask(&worker->agenda, WORK_PASS, wake <= worker->queue->now ? 0 : wake);
 }
 
-uint64_t tw__worker_starts(const tw__worker *worker)
-{
-    uint64_t starts = 0;
-
-    for (unsigned lane = 0; lane < LANES; lane++) {
-        const tw__shard *const shard = worker->shards[lane];
-
-        if (shard != NULL)
-            starts += count_read(&shard->started);
-    }
-    return starts;
-}
-
 static tw__slot *walk_shard(const tw__shard *shard, tw__cursor *cursor, size_t *budget,
                             bool (*visit)(tw__slot *slot, void *context), void *context)
 {

@@ -102,9 +102,6 @@ void tw__worker_update_hold(tw__worker *worker);
 /* Follows a change that a caller made: wakes the worker in time for all that it now has to do. */
 void tw__worker_replan(tw__worker *worker);
 
-/* How many timers were ever started here. It needs no lock. */
-uint64_t tw__worker_starts(const tw__worker *worker);
-
 /*
  * Moves `cursor` over up to `*budget` slots, and shows `visit` those that are filed or running,
  * with their shard locked. Returns the one for which it returned true, which ends the walk, or
