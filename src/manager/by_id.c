@@ -61,10 +61,21 @@ OUT_OF_LINE static int finish_cancel(const timer_address *address, tw__cancel_ou
     return outcome == CANCEL_FOUND_RUNNING ? TW_CANCEL_RUNNING : TW_CANCEL_OK;
 }
 
-static int cancel_at(const timer_address *address)
+/* An advance must wait for the release of a timer that was cancelled in a turn. */
+OUT_OF_LINE static void tell_manual_clock(tw_manager *manager)
+{
+    const tw__worker *const own = tw__core_own_worker(manager);
+
+    if (own != NULL && own->in_turn)
+        manager->manual.awaits_releases = true;
+}
+
+static int cancel_at(tw_manager *manager, const timer_address *address)
 {
     const tw__cancel_outcome outcome = cancel_in_shard(address);
 
+    if (is_manual(manager))
+        tell_manual_clock(manager);
     if (outcome == CANCEL_DONE)
         return TW_CANCEL_OK;
     return outcome == CANCEL_FOUND_NOTHING ? -ENOENT : finish_cancel(address, outcome);
@@ -75,7 +86,7 @@ FLATTENED int tw_manager_cancel(tw_manager *manager, tw_id id)
     timer_address address;
     const int error = locate(manager, id, &address);
 
-    return error != 0 ? error : cancel_at(&address);
+    return error != 0 ? error : cancel_at(manager, &address);
 }
 
 static void wait_for_return(tw__worker *worker, tw_id id)
@@ -94,7 +105,7 @@ int tw_manager_cancel_wait(tw_manager *manager, tw_id id)
     if (error != 0)
         return error;
 
-    const int result = cancel_at(&address);
+    const int result = cancel_at(manager, &address);
 
     if (result != TW_CANCEL_RUNNING)
         return result;

@@ -114,13 +114,14 @@ static uint64_t releases_to_pay_for(tw__worker *worker)
     return worker->releases.behind ? worker->starts_paid_for - paid_for : 0;
 }
 
-void tw__run_releases(tw__worker *worker)
+void tw__run_releases(tw__worker *worker, bool all)
 {
     if (worker->to_release.length == 0)
         return;
 
     const tw_ns end = end_of_share(&worker->releases);
-    const uint64_t least = releases_to_pay_for(worker);
+    const uint64_t to_pay_for = releases_to_pay_for(worker);
+    const uint64_t least = all ? worker->to_release.length * RELEASES_PER_PARCEL : to_pay_for;
     uint64_t done = 0;
 
     do

@@ -12,7 +12,7 @@ typedef enum { SWEEP_WAS_QUICK, SWEEP_WAS_SLOW } tw__sweep_result;
 /* Goes on with the search for timers that the shutdown ends, and stops after a slow callback. */
 tw__sweep_result tw__sweep(tw__worker *worker);
 
-/* Runs this turn's share of `to_release`. */
-void tw__run_releases(tw__worker *worker);
+/* Runs this turn's share of `to_release`, or all that is in it now. */
+void tw__run_releases(tw__worker *worker, bool all);
 
 #endif

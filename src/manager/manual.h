@@ -16,6 +16,9 @@ typedef struct {
     _Atomic tw_ns now;
     atomic_bool advancing;
 
+    /* The next look over the workers is to wait for the releases that they owe. */
+    atomic_bool awaits_releases;
+
     /* Tells a look over the workers whether one of them acted meanwhile. */
     atomic_uint turns_ended;
 

@@ -27,14 +27,15 @@ static void run_callbacks(tw__worker *worker, bool with_pass)
         run_pass(worker);
 }
 
-static void clear_up(tw__worker *worker, const tw__work_due *work)
+static void clear_up(tw__worker *worker, const tw__work_due *work, bool stepping)
 {
     if (is_closing(worker->setup->life))
         tw__collect_all(worker);
     else if (work->due[WORK_RELEASES] || worker->releases.behind)
         tw__collect_without_sleeping(worker);
 
-    tw__run_releases(worker);
+    /* The manual clock may move on after this step, without another look at the releases. */
+    tw__run_releases(worker, stepping);
     if (work->due[WORK_TIDYING])
         tw__tidy(worker);
     tw__return_spent(worker);
@@ -72,7 +73,7 @@ tw__after_turn tw__take_turn(tw__worker *worker, tw__manual_clock *manual)
     if (work.due[WORK_FILING])
         tw__file_staged(worker);
     run_callbacks(worker, on_real_clock || stepping);
-    clear_up(worker, &work);
+    clear_up(worker, &work, stepping);
     worker->in_turn = false;
     if (!on_real_clock)
         manual->turns_ended++;
