@@ -61,3 +61,6 @@ tickwheel_test(slab SOURCES slab.c ${PROJECT_SOURCE_DIR}/src/manager/slab.c
                             ${PROJECT_SOURCE_DIR}/src/os/process.c
                LIBRARIES tickwheel tickwheel::libuv)
 target_include_directories(test_manager_slab PRIVATE ${PROJECT_SOURCE_DIR}/src)
+
+tickwheel_test(shard SOURCES shard.c LIBRARIES tickwheel-objects tickwheel-uv-objects)
+target_include_directories(test_manager_shard PRIVATE ${PROJECT_SOURCE_DIR}/src)

@@ -10,7 +10,7 @@
 #include "harness.h"
 #include "support/random.h"
 
-enum { THREADS = 3, MAX_BATCH = 8, RECENT = 32 };
+enum { THREADS = 3, MAX_BATCH = 8, RECENT = 32, ROUNDS = SHORTEN_BY > 1 ? 6 : 18 };
 
 /* A long run's rounds have so many times the calls, but no more pauses or time in a shutdown. */
 enum { CALLS_PER_THREAD = 2500, LONG_RUN_STRETCH = 16 };
@@ -338,14 +338,14 @@ static void play_round(tw_clock clock, unsigned round)
 
 static void the_ledger_balances_on_the_real_clock(void **state)
 {
-    for (unsigned round = 0; round < 18 || calls_raced < calls_wanted; round++)
+    for (unsigned round = 0; round < ROUNDS || calls_raced < calls_wanted; round++)
         play_round(TW_CLOCK_MONOTONIC, round);
     print_message("%.0f starts, resets and cancels were raced\n", (double)calls_raced);
 }
 
 static void the_ledger_balances_while_threads_advance_the_manual_clock(void **state)
 {
-    for (unsigned round = 0; round < 6; round++)
+    for (unsigned round = 0; round < ROUNDS / 3; round++)
         play_round(TW_CLOCK_MANUAL, round);
 }
 
