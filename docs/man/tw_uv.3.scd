@@ -40,7 +40,8 @@ the loop in order to close, so call *uv_run*() again before *uv_loop_close*().
 It is safe to close every open handle with *uv_walk*() and a NULL close
 callback, before or after detaching. If your close callback frees handles, it
 must spare those for which *tw_uv_owns*() is true: an adapter's and a manager's.
-Their _data_ is NULL.
+Their _data_ is NULL. After such a walk, the detach may even follow
+*uv_loop_close*().
 
 After *fork*(2), a child may detach and free the queue without harm to its
 parent's timers. To keep the timers, it calls *tw_queue_reopen*(3), and then

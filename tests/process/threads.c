@@ -82,7 +82,10 @@ static void a_shutdown_is_no_cancellation_point(void)
 
 static void cancel_and_wait(void)
 {
-    assert_at_most(tw_manager_cancel_wait(manager, held_id), TW_CANCEL_RUNNING);
+    const int result = tw_manager_cancel_wait(manager, held_id);
+
+    /* On a loaded machine the gate may open first. */
+    assert_true(result == TW_CANCEL_RUNNING || result == -ENOENT);
 }
 
 static void nor_is_cancel_wait(void)
