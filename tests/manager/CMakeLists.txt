@@ -47,6 +47,7 @@ endif()
 set(on_mock_clock tickwheel-objects tickwheel-uv-objects mock_clock)
 if(TICKWHEEL_TIMERFD)
   test_both_drivers(wall wall.c ${on_mock_clock})
+  test_both_drivers(crosstalk crosstalk.c ${on_mock_clock})
 endif()
 
 # These need crowds, and their threads take turns, so ThreadSanitizer would be slow for nothing.
