@@ -13,11 +13,6 @@ static _Thread_local struct {
     bool is_worker;
 } caller;
 
-bool tw__lanes_caller_is_worker(void)
-{
-    return caller.is_worker;
-}
-
 void tw__lanes_note_worker(void)
 {
     caller.is_worker = true;
@@ -42,14 +37,16 @@ OUT_OF_LINE static unsigned take_over_lane(tw__lanes *lanes)
     return number;
 }
 
-unsigned tw__lanes_enter(tw__lanes *lanes)
+tw__caller tw__lanes_enter(tw__lanes *lanes)
 {
     const uint64_t thread = caller.thread;
-    const unsigned lane = caller.lane;
+    tw__caller entered = {.lane = caller.lane, .is_worker = caller.is_worker};
     const uint64_t last_thread =
-        atomic_load_explicit(&lanes->lanes[lane].last_thread, memory_order_relaxed);
+        atomic_load_explicit(&lanes->lanes[entered.lane].last_thread, memory_order_relaxed);
 
-    return thread != 0 && thread == last_thread ? lane : take_over_lane(lanes);
+    if (thread == 0 || thread != last_thread)
+        entered.lane = take_over_lane(lanes);
+    return entered;
 }
 
 unsigned tw__lanes_take_tickets(tw__lanes *lanes, unsigned lane, size_t count, unsigned workers)

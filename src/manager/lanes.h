@@ -22,11 +22,14 @@ typedef struct {
     atomic_uint lanes_opened;
 } tw__lanes;
 
-/* The lane for the calling thread's next start. */
-unsigned tw__lanes_enter(tw__lanes *lanes);
+typedef struct {
+    unsigned lane;  /* for the thread's next start */
+    bool is_worker; /* it has run a worker, though perhaps another manager's */
+} tw__caller;
 
-/* Whether the calling thread has ever run a worker, of any manager. A driver notes that. */
-bool tw__lanes_caller_is_worker(void);
+tw__caller tw__lanes_enter(tw__lanes *lanes);
+
+/* A driver calls this on its worker's thread. */
 void tw__lanes_note_worker(void);
 
 /* Claims `count` tickets of a lane's round-robin over `workers`, and returns the first's worker. */

@@ -18,10 +18,8 @@ static bool task_valid(const tw_task *task)
            all_zero(task->reserved, sizeof task->reserved);
 }
 
-static tw__moment read_moment(tw_manager *manager)
+static tw__moment read_moment(tw_manager *manager, bool on_worker)
 {
-    const bool on_worker = tw__lanes_caller_is_worker();
-
     if (manager->clock_gives_stamps) {
         const tw_ns now = tw__clock_read(manager->options.clock);
 
@@ -187,7 +185,10 @@ static int start_batch(tw_manager *manager, task_batch batch)
         return -EAGAIN;
     for (size_t i = 0; i < batch.count; i++)
         unkeyed += batch.tasks[i].key == 0;
-    batch.lane = tw__lanes_enter(&manager->lanes);
+
+    const tw__caller self = tw__lanes_enter(&manager->lanes);
+
+    batch.lane = self.lane;
     batch.next_worker =
         tw__lanes_take_tickets(&manager->lanes, batch.lane, unkeyed, manager->options.workers);
 
@@ -198,7 +199,7 @@ static int start_batch(tw_manager *manager, task_batch batch)
         return error;
     }
 
-    batch.moment = read_moment(manager);
+    batch.moment = read_moment(manager, self.is_worker);
     while (batch.count > 0)
         start_slice(manager, &batch);
     return 0;
@@ -230,7 +231,8 @@ OUT_OF_LINE static int submit_batch(tw_manager *manager, const tw_task *tasks, s
  */
 static int start_one(tw_manager *manager, const tw_task *task, tw_id *id)
 {
-    const unsigned lane = tw__lanes_enter(&manager->lanes);
+    const tw__caller self = tw__lanes_enter(&manager->lanes);
+    const unsigned lane = self.lane;
     unsigned next_worker =
         tw__lanes_take_tickets(&manager->lanes, lane, task->key == 0, manager->options.workers);
     tw__worker *const worker = &manager->workers[choose_worker(manager, task, &next_worker)];
@@ -239,7 +241,7 @@ static int start_one(tw_manager *manager, const tw_task *task, tw_id *id)
     if (shard == NULL)
         return -ENOMEM;
 
-    const tw__moment moment = read_moment(manager);
+    const tw__moment moment = read_moment(manager, self.is_worker);
 
     lock_politely(&shard->lock);
     const int error = is_closing(&manager->life) ? -ESHUTDOWN : tw__slab_reserve(&shard->slab, 1);
