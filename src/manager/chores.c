@@ -11,14 +11,13 @@
 
 enum { SWEEP_BATCH = THRESHOLD(1024, 3), PARCELS_PER_BATCH = THRESHOLD(64, 1) };
 
-static tw_ns end_of_share(const tw__backlog *backlog)
+/* Returns when the chore's share of this turn ends, or 0 if it has none. */
+static tw_ns take_up(tw__backlog *backlog)
 {
-    if (!backlog->behind)
-        return 0;
-
     const tw_ns now = tw__clock_read(TW_CLOCK_MONOTONIC);
 
-    return tw_ns_add(now, now - backlog->left_off_at);
+    backlog->taken_up_at = now;
+    return backlog->behind ? tw_ns_add(now, now - backlog->left_off_at) : 0;
 }
 
 static bool share_lasts(tw_ns end)
@@ -26,11 +25,15 @@ static bool share_lasts(tw_ns end)
     return end != 0 && tw__clock_read(TW_CLOCK_MONOTONIC) < end;
 }
 
-static void leave_off(tw__backlog *backlog, bool behind)
+static void leave_off(tw__worker *worker, tw__backlog *backlog, bool behind)
 {
     backlog->behind = behind;
-    if (behind)
-        backlog->left_off_at = tw__clock_read(TW_CLOCK_MONOTONIC);
+    if (!behind)
+        return;
+    backlog->left_off_at = tw__clock_read(TW_CLOCK_MONOTONIC);
+
+    /* A pass earns a chore its share. If that went both ways, each turn would outlast the last. */
+    worker->queue->last_pass_ended_steady += backlog->left_off_at - backlog->taken_up_at;
 }
 
 static bool claim_for_shutdown(tw__slot *slot, void *worker)
@@ -55,7 +58,7 @@ static tw__sweep_result sweep_a_batch(tw__worker *worker)
 
 tw__sweep_result tw__sweep(tw__worker *worker)
 {
-    const tw_ns end = end_of_share(&worker->sweeping);
+    const tw_ns end = take_up(&worker->sweeping);
     tw__sweep_result result = SWEEP_WAS_QUICK;
 
     /* Once the manager is drained, the background timers that earlier sweeps spared go too. */
@@ -67,7 +70,7 @@ tw__sweep_result tw__sweep(tw__worker *worker)
         if (result == SWEEP_WAS_SLOW || !share_lasts(end))
             break;
     }
-    leave_off(&worker->sweeping, is_sweeping(worker));
+    leave_off(worker, &worker->sweeping, is_sweeping(worker));
     return result;
 }
 
@@ -119,7 +122,7 @@ void tw__run_releases(tw__worker *worker, bool all)
     if (worker->to_release.length == 0)
         return;
 
-    const tw_ns end = end_of_share(&worker->releases);
+    const tw_ns end = take_up(&worker->releases);
     const uint64_t to_pay_for = releases_to_pay_for(worker);
     const uint64_t least = all ? worker->to_release.length * RELEASES_PER_PARCEL : to_pay_for;
     uint64_t done = 0;
@@ -127,5 +130,5 @@ void tw__run_releases(tw__worker *worker, bool all)
     do
         done += release_a_batch(worker);
     while (worker->to_release.length > 0 && (done < least || share_lasts(end)));
-    leave_off(&worker->releases, worker->to_release.length > 0);
+    leave_off(worker, &worker->releases, worker->to_release.length > 0);
 }

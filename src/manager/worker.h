@@ -32,7 +32,8 @@ typedef struct {
 /* A chore that one turn may not finish. */
 typedef struct {
     bool behind;       /* the last turn did not */
-    tw_ns left_off_at; /* on the monotonic clock */
+    tw_ns taken_up_at; /* both on the monotonic clock */
+    tw_ns left_off_at;
 } tw__backlog;
 
 typedef struct {

@@ -3,7 +3,7 @@
 
 enum { CROWD = 4000, RELEASE_THAT_WAITS = CROWD / 4 };
 
-#define RELEASE_COST TW_US(10)
+#define CALL_COST TW_US(10)
 
 static atomic_uint releases;
 static atomic_uint at_the_gate;
@@ -30,7 +30,7 @@ static void hold_the_worker(void *unused)
 
 static void release_slowly(void *unused)
 {
-    mock_clock_advance(RELEASE_COST);
+    mock_clock_advance(CALL_COST);
     if (++releases == RELEASE_THAT_WAITS)
         hold_the_worker(NULL);
 }
@@ -57,6 +57,34 @@ static void starts_on_other_threads_do_not_make_releases_hold_up_a_timer(void **
     open_gate();
     assert_ends_with(timer, 1, 0);
     assert_at_most(timer->log[0].time - timer->log[0].event.deadline, TW_MS(5));
+}
+
+static unsigned call_slowly(const tw_event *event, void *data)
+{
+    mock_clock_advance(CALL_COST);
+    return TW_TASK_CONTINUE;
+}
+
+static void count_slowly(void *unused)
+{
+    mock_clock_advance(CALL_COST);
+    releases++;
+}
+
+/* If each took the other's time for its fair share, I/O would wait longer with every turn. */
+static void releases_that_are_behind_do_not_lengthen_the_passes(void **state)
+{
+    enum { BACKLOG = 12000, STEPS_PER_PASS = 1024 };
+
+    begin(TW_CLOCK_MONOTONIC);
+    for (int i = 0; i < BACKLOG; i++) {
+        assert_int_equal(start_and_cancel(count_slowly), 0);
+        assert_int_equal(tw_manager_schedule(manager, TW_MS(1), 0, call_slowly, NULL, NULL), 0);
+    }
+    mock_clock_advance(TW_MS(1));
+    await_count(&releases, BACKLOG);
+    finish_shutdown(TW_SHUTDOWN_JOIN);
+    assert_at_most(current_stats().slowest_pass, CALL_COST * 2 * STEPS_PER_PASS);
 }
 
 static unsigned note_whether_other_has_fired(probe *self, const tw_event *event)
@@ -157,6 +185,7 @@ int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
         manager_test(starts_on_other_threads_do_not_make_releases_hold_up_a_timer),
+        manager_test(releases_that_are_behind_do_not_lengthen_the_passes),
         manager_test(a_reset_keeps_overdue_timers_in_the_order_of_their_deadlines),
         manager_test(an_advance_ends_although_another_thread_keeps_cancelling),
         manager_test(an_advance_waits_for_releases_that_releases_cause),
