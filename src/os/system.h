@@ -5,7 +5,7 @@
 #ifndef TICKWHEEL_OS_SYSTEM_H
 #define TICKWHEEL_OS_SYSTEM_H
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the systems' own names */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the systems' own names */
 
 /* macOS and the BSDs declare everything unless a macro asks for less. */
 #if defined(__linux__) && !defined(_GNU_SOURCE)
@@ -21,7 +21,7 @@
 #endif
 #endif
 
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 #if defined(__linux__) && !defined(TW_PORTABLE)
 #define TW__HAS_TIMERFD 1

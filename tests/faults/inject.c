@@ -42,7 +42,7 @@ static void *count_block(void *block)
     return block;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
 void *__real_realloc(void *block, size_t size);
@@ -119,7 +119,7 @@ int __wrap_uv_poll_init(uv_loop_t *loop, uv_poll_t *poll, int fd)
 {
     return fails(FAULT_POLL, ENOSPC) ? UV_ENOSPC : __real_uv_poll_init(loop, poll, fd);
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 unsigned fail_each_request(int (*attempt)(void), void (*after_failure)(void))
 {

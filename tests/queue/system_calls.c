@@ -11,7 +11,7 @@ static unsigned clock_reads;
 static unsigned arms;
 static int timerfd_clock;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 int __real_clock_gettime(clockid_t clock, struct timespec *time);
 int __real_timerfd_create(int clock, int flags);
 int __real_timerfd_settime(int fd, int flags, const struct itimerspec *setting,
@@ -41,7 +41,7 @@ int __wrap_timerfd_settime(int fd, int flags, const struct itimerspec *setting,
     arms++;
     return __real_timerfd_settime(fd, flags, setting, previous);
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 static void wall_clock_steps_do_not_move_timers(void **state)
 {

@@ -29,12 +29,12 @@ static uint64_t reads_so_far;
 static mock_timerfd timerfds[MAX_DESCRIPTORS];
 static int timerfds_end;
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 int __real_clock_gettime(clockid_t id, struct timespec *time);
 int __real_timerfd_create(int id, int flags);
 int __real_timerfd_settime(int fd, int flags, const struct itimerspec *setting,
                            struct itimerspec *previous);
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 static tw_clock clock_of(clockid_t id)
 {
@@ -204,7 +204,7 @@ uint64_t mock_clock_reads(void)
     return reads;
 }
 
-/* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp): the linker's names */
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 int __wrap_clock_gettime(clockid_t id, struct timespec *time)
 {
     if (id != id_of(clock_of(id)))
@@ -256,4 +256,4 @@ int __wrap_timerfd_settime(int fd, int flags, const struct itimerspec *setting,
     pthread_mutex_unlock(&mutex);
     return is_open ? 0 : -1;
 }
-/* NOLINTEND(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+/* NOLINTEND(bugprone-reserved-identifier) */

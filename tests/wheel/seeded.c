@@ -1,14 +1,9 @@
 #include "support/seeded.h"
 #include "model.h"
 
-/* An emulated machine has time for fewer. */
-#ifndef SEEDS
-#define SEEDS 1000
-#endif
-
 static void wheel_agrees_with_a_sorted_array(void **state)
 {
-    play_seeded_scripts(play_wheel_script, SEEDS);
+    play_seeded_scripts(play_wheel_script, 1000);
 }
 
 int main(void)
