@@ -64,7 +64,11 @@ tw__after_turn tw__take_turn(tw__worker *worker, tw__manual_clock *manual)
     const bool on_real_clock = worker->setup->clock != TW_CLOCK_MANUAL;
 
     lock_urgently(&worker->lock);
-    const tw__work_due work = tw__agenda_wake(&worker->agenda, tw_queue_now(worker->queue));
+
+    /* A timer that comes due after this read may stay staged, and the pass must not overtake it. */
+    worker->queue->horizon = tw_queue_now(worker->queue);
+
+    const tw__work_due work = tw__agenda_wake(&worker->agenda, worker->queue->horizon);
     const bool drained = is_drained(worker->setup->life);
     const bool stepping = worker->step_requested;
 

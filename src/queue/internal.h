@@ -23,6 +23,10 @@ struct tw_queue {
      * it here lets a start tell with one comparison. */
     tw_ns wheel_stale_at;
 
+    /* A pass goes no further than this. It is TW_NEVER but in a manager, whose queue may lack
+     * timers that are due later. */
+    tw_ns horizon;
+
     /* The alarm wakes the loop that runs the queue. It is a timerfd, or an adapter's own. */
     bool has_alarm;
     uint64_t armed_tick; /* when it goes off; TW_NEVER if it is not armed */

@@ -50,6 +50,7 @@ int tw_queue_new(tw_queue **queue, const tw_queue_options *options)
     made->fd = -1;
     made->armed_tick = TW_NEVER;
     made->due = TW_NEVER;
+    made->horizon = TW_NEVER;
     made->wheel = tw_wheel_new(tick_containing(made, tw_queue_now(made)));
     if (made->wheel == NULL) {
         free(made);

@@ -173,7 +173,8 @@ size_t tw_queue_run(tw_queue *queue)
 {
     assert(!queue->running && "a callback may not run its queue");
 
-    const uint64_t now_tick = tick_containing(queue, tw_queue_now(queue));
+    const tw_ns now = tw_queue_now(queue);
+    const uint64_t now_tick = tick_containing(queue, now < queue->horizon ? now : queue->horizon);
     const bool may_have_work = tw__wheel_may_wake_before(queue->wheel, now_tick + 1);
     const uint64_t wake_tick = may_have_work ? tw_wheel_next_wake(queue->wheel) : TW_NEVER;
     const uint64_t fired_before = queue->stats.fired;
