@@ -152,7 +152,8 @@ the timer's _data_ may be gone by then.
 
 On the manual clock, timers fire only in *tw_manager_advance*(). It takes the
 workers through each deadline together, and returns when the callbacks and
-releases are done.
+releases are done. If another thread cancels a timer meanwhile, that release may
+come later.
 
 ## Seeing inside
 

@@ -175,7 +175,8 @@ TW_API int tw_manager_remaining(tw_manager *manager, tw_id id, tw_ns *remaining)
 /*
  * Moves the manual clock, and returns when all that was due has run, releases included. Workers
  * pass each deadline together, and timers on this clock fire at no other time. A timer that a
- * callback starts with no delay fires on the next tick.
+ * callback starts with no delay fires on the next tick. If another thread cancels a timer during
+ * the advance, that release may come after it.
  * Returns 0, -EINVAL on a real clock, or -EDEADLK.
  */
 TW_API int tw_manager_advance(tw_manager *manager, tw_ns by);

@@ -160,7 +160,7 @@ static int reset_locked(tw_manager *manager, const timer_address *address, tw_ns
     const tw_ns planned_wake = tw_queue_next_wake(worker->queue);
 
     /* The wheel's time must not pass a staged timer, which would lose its place by deadline. */
-    worker->queue->wheel_stale_at = TW_NEVER;
+    tw__queue_keep_wheel_time(worker->queue);
     tw_timer_extend_at(worker->queue, &slot->timer, tw_ns_add(now, delay));
 
     /* The manual clock would never move past a callback that re-arms with no delay. */

@@ -33,7 +33,7 @@ static void leave_off(tw__worker *worker, tw__backlog *backlog, bool behind)
     backlog->left_off_at = tw__clock_read(TW_CLOCK_MONOTONIC);
 
     /* A pass earns a chore its share. If that went both ways, each turn would outlast the last. */
-    worker->queue->last_pass_ended_steady += backlog->left_off_at - backlog->taken_up_at;
+    tw__queue_discount_wait(worker->queue, backlog->left_off_at - backlog->taken_up_at);
 }
 
 static bool claim_for_shutdown(tw__slot *slot, void *worker)

@@ -127,6 +127,18 @@ static inline void tw__timer_start_on_tick(tw_queue *queue, tw_timer *timer, tw_
     count_pending(queue, timer);
 }
 
+/* For the manager: until the next pass, no start or extend brings the wheel's time up to date. */
+static inline void tw__queue_keep_wheel_time(tw_queue *queue)
+{
+    queue->wheel_stale_at = TW_NEVER;
+}
+
+/* For the manager: this much of the time since the last pass earns the next one no share. */
+static inline void tw__queue_discount_wait(tw_queue *queue, tw_ns time)
+{
+    queue->last_pass_ended_steady += time;
+}
+
 /*
  * For an adapter that brings its own alarm: has `on_arm` called, now and whenever a timerfd would
  * be set, with the time at which to run the queue, or TW_NEVER. NULL removes it.
