@@ -44,7 +44,9 @@ int tw__alarm_follow(tw__alarm *alarm, tw__handle_group *group, tw_queue *queue)
 {
     tw__watch_forks();
     alarm->fork_count = tw__fork_count();
+    tw__lock_descriptors();
     alarm->fd = tw_queue_fd(queue);
+    tw__unlock_descriptors();
     return alarm->fd < 0 ? alarm->fd : tw__alarm_listen(alarm, group);
 }
 
@@ -54,8 +56,11 @@ int tw__alarm_follow(tw__alarm *alarm, tw__handle_group *group, tw_queue *queue)
  */
 void tw__alarm_unfollow(tw__alarm *alarm, tw_queue *queue)
 {
-    if (alarm->fork_count != tw__fork_count())
-        tw_queue_reopen(queue);
+    if (alarm->fork_count == tw__fork_count())
+        return;
+    tw__lock_descriptors();
+    tw_queue_reopen(queue);
+    tw__unlock_descriptors();
 }
 
 #endif

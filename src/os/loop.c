@@ -5,6 +5,7 @@
 
 #include "errors.h"
 #include "process.h"
+#include "thread.h"
 
 /* 0, or the holder's fork count plus 1. Unlike a mutex, it is never held in a new child. */
 static atomic_uint descriptors_holder;
@@ -12,9 +13,11 @@ static atomic_uint descriptors_holder;
 void tw__lock_descriptors(void)
 {
     const unsigned this_process = tw__fork_count() + 1;
+    const int cancellation = tw__thread_defer_cancellation();
 
     while (atomic_exchange(&descriptors_holder, this_process) == this_process)
         uv_sleep(1);
+    tw__thread_restore_cancellation(cancellation);
 }
 
 void tw__unlock_descriptors(void)
@@ -34,8 +37,6 @@ int tw__loop_init(uv_loop_t *loop)
 #include <fcntl.h>
 #include <pthread.h>
 #include <unistd.h>
-
-#include "thread.h"
 
 #ifdef __linux__
 #include <sys/eventfd.h>

@@ -18,6 +18,11 @@ foreach(topic before_main streams fork fork_loop ending threads signals hosts li
   set_tests_properties(process.${topic} PROPERTIES ENVIRONMENT TSAN_OPTIONS=atexit_sleep_ms=10)
 endforeach()
 
+if(TICKWHEEL_TIMERFD)
+  tickwheel_test(borrowed_stream SOURCES borrowed_stream.c
+    LIBRARIES process_guests ${CMAKE_DL_LIBS})
+endif()
+
 # The host must not link the library itself, or that would keep it loaded.
 add_library(process_addon MODULE addon.c)
 target_link_libraries(process_addon PRIVATE tickwheel-uv)
