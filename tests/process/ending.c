@@ -237,6 +237,32 @@ static void so_it_is_in_an_advance_of_the_manual_clock(void)
     assert_only_the_first_was_called();
 }
 
+static void count_only(tw_queue *its_queue, tw_timer *fired)
+{
+    timer_calls++;
+}
+
+static void free_queue_in_hook(const tw_slow_call *call, void *context)
+{
+    free_queue();
+}
+
+static void a_slow_hook_may_free_the_queue_too_and_its_descriptor_is_closed(void)
+{
+    open_loop();
+
+    const unsigned open_before = count_descriptors();
+
+    attach_queue();
+    start_timers_that_free_their_queue();
+    tw_timer_set_callback(&timer, count_only);
+    tw_queue_on_slow(queue, 0, free_queue_in_hook, NULL);
+    assert_int_equal(uv_run(&loop, UV_RUN_DEFAULT), 0);
+    assert_only_the_first_was_called();
+    assert_int_equal(count_descriptors(), open_before);
+    finish_loop();
+}
+
 static void free_in_release(void *data)
 {
     await_count(&let_go, 1);
@@ -301,6 +327,7 @@ int main(void)
         process_test(a_queues_callback_may_exit_through_a_handler_that_frees_the_queue),
         process_test(a_callback_that_frees_its_queue_is_the_last),
         process_test(so_it_is_in_an_advance_of_the_manual_clock),
+        process_test(a_slow_hook_may_free_the_queue_too_and_its_descriptor_is_closed),
         process_test(a_release_may_free_the_manager_and_leaves_nothing_open),
 
         /* The sanitizers need the main thread: to find what cmocka holds, and to end their own. */
