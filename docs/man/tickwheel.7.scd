@@ -47,14 +47,16 @@ The target for the second library is *tickwheel::uv*.
 # CONVENTIONS
 
 - A call that fails returns a negative errno value, or NULL for a wheel, and
-  changes nothing. There are two exceptions: a manager counts the timers that it
-  refuses, and a cancel or a shutdown takes effect even if waiting for it fails.
+  changes nothing. But a manager counts the timers that it refuses, a cancel or
+  a shutdown takes effect even if waiting for it fails, and after a failed
+  *tw_manager_attach*(3) the loop must run before it is closed.
 - In an options struct, zero means the default, and a NULL pointer means all the
   defaults. Reserved fields must be zero.
 - Times saturate at *TW_NEVER*. A timer due then is pending, and never fires.
 - Every function that frees accepts NULL.
 - The library prints nothing and sets no signal handler. Its only global state
-  tells threads apart and notices a fork.
+  tells threads apart, notices a fork, and keeps libuv off closed standard
+  streams.
 - Its descriptors are closed on exec, and none is 0, 1 or 2.
 
 # CLOCKS
@@ -91,6 +93,10 @@ to you. No function is async-signal-safe.
 
 After *fork*(2), a child keeps an inherited queue by calling *tw_queue_reopen*(3).
 An inherited manager has no workers, and answers *-ECHILD*.
+
+Standard streams may be closed. But a libuv loop that you make or fork yourself
+takes their numbers, and aborts when it is closed, so open _/dev/null_ in their
+place first.
 
 A process that a worker starts with *posix_spawn*(3), *system*(3) or *popen*(3)
 inherits the worker's blocked signals. *uv_spawn*() unblocks them.

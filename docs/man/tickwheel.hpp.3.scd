@@ -66,9 +66,8 @@ The callback takes a *Timer &* or nothing, and returns nothing. Destroying a
 timer cancels it. That is safe from its own callback, whose captures then last
 until it returns.
 
-A callback may not run or advance its queue. It may destroy the queue under
-*Queue::run*() or *Queue::advance*(), but not in a pass that C code has begun,
-such as the libuv adapter's.
+A callback may not run or advance its queue. It may destroy the queue, which
+ends the pass; with the libuv adapter, call *tw_uv_detach*(3) first.
 
 ## Manager
 

@@ -161,10 +161,10 @@ come later.
 no lock, so counts that are changing may not add up.
 
 *tw_manager_each*() shows _each_ a copy of every pending timer, in no particular
-order, and returns how many. In the copy, _delay_ is the time left and _key_ is 0.
-A timer that is pending throughout is shown exactly once. No lock is held, so
-_each_ may use the manager; but the timer may have ended, and its _data_ may have
-been released.
+order, and returns how many. In the copy, _delay_ is the time left, so
+*TW_FLAG_ABSOLUTE* is clear, and _key_ is 0. A timer that is pending throughout is
+shown exactly once. No lock is held, so _each_ may use the manager; but the timer
+may have ended, and its _data_ may have been released.
 
 *tw_manager_on_slow*() has _on_slow_ called after each callback that took
 _threshold_ or longer in real time, on its worker and before its _release_. The
@@ -202,9 +202,10 @@ stop hook come after the callback has returned, and may still use the _manager_
 of their event.
 
 Free an attached manager on its loop's thread. That does not wait: *uv_run*()
-makes the last calls and closes the manager's handles, so run the loop before
-*uv_loop_close*(), and keep what those calls use until then. It is safe to close
-every open handle with *uv_walk*() before or after, as in *tw_uv*(3).
+makes the last calls and closes the manager's handles. So unless a shutdown has
+already ended, run the loop before *uv_loop_close*(), and keep what those calls
+use until then. It is safe to close every open handle with *uv_walk*() before or
+after, as in *tw_uv*(3).
 
 ## Memory
 

@@ -123,10 +123,10 @@ precise, and is late after a suspend.
 may be early, so that can be 0. Run it after a batch of I/O events: in the middle
 of one, a timeout could free what a later event refers to.
 
-A callback may start, cancel and free any timer, and may free the queue, but may
-not run or advance it. By then a one-shot timer is idle, and a periodic one is pending
-again. *tw_queue_due*() tells it which deadline it is serving, and
-*tw_queue_break*() makes it the last of the pass.
+In its callback a one-shot timer is idle, and a periodic one is pending again.
+The callback may start, cancel and free any timer. It may not run or advance the
+queue, but may free it, which ends the pass. *tw_queue_due*() tells it which
+deadline it is serving, and *tw_queue_break*() makes it the last of the pass.
 
 After *fork*(2), parent and child share the descriptor, and the child may only
 free the queue or call *tw_queue_reopen*(). That gives it a descriptor of its

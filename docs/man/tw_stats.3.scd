@@ -46,7 +46,8 @@ _unfinished_passes_
 
 _lateness_sum_, _lateness_max_, _lateness_buckets_
 	How long after their deadlines the callbacks began, so a slow callback
-	shows in those behind it. The histogram has *TW_LATENESS_BUCKETS* counts.
+	shows in those behind it. A deadline that was given in the past counts in
+	full. The histogram has *TW_LATENESS_BUCKETS* counts.
 
 *tw_stats_lateness*() reads a _quantile_ off the histogram; 0.99 is the 99th
 percentile. The answer is never too low and at most 13% too high. With no calls

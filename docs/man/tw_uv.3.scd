@@ -41,11 +41,12 @@ It is safe to close every open handle with *uv_walk*() and a NULL close
 callback, before or after detaching. If your close callback frees handles, it
 must spare those for which *tw_uv_owns*() is true: an adapter's and a manager's.
 Their _data_ is NULL. After such a walk, the detach may even follow
-*uv_loop_close*().
+*uv_loop_close*(). A close callback that detaches must not use our handle
+afterwards.
 
 After *fork*(2), a child may detach and free the queue without harm to its
-parent's timers. To keep the timers, it calls *tw_queue_reopen*(3), and then
-*uv_loop_fork*().
+parent's timers. To keep the timers, it calls *tw_queue_reopen*(3) and
+*uv_loop_fork*(), in either order.
 
 # ERRORS
 

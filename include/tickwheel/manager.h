@@ -189,9 +189,9 @@ TW_API void tw_manager_stats(tw_manager *manager, tw_stats *stats);
 
 /*
  * Shows `each` a copy of every pending timer, in no particular order, and returns how many. In the
- * copy, `delay` is the time left and `key` is 0. No lock is held, so `each` may use the manager,
- * and the timer may have ended and released its `data` by then. One that is pending throughout is
- * shown exactly once.
+ * copy, `delay` is the time left, so TW_FLAG_ABSOLUTE is clear, and `key` is 0. No lock is held, so
+ * `each` may use the manager, and the timer may have ended and released its `data` by then. One
+ * that is pending throughout is shown exactly once.
  */
 TW_API size_t tw_manager_each(tw_manager *manager,
                               void (*each)(tw_id id, const tw_task *task, void *context),

@@ -72,7 +72,7 @@ inline void wake_sleepers(QueueState &state) noexcept
 
 /*
  * Owns a tw_queue. Its timers follow it when it moves, and become idle when it is destroyed. A
- * callback may destroy it under run() or advance(), but not in a pass that C code has begun.
+ * callback may destroy it, which ends the pass. Detach it from a libuv loop first.
  *
  * One that is moved from is empty. count() and clear() still work on it, and the other calls throw
  * std::logic_error.

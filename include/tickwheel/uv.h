@@ -35,8 +35,7 @@ TW_API int tw_uv_attach(tw_uv **adapter, struct uv_loop_s *loop, tw_queue *queue
  */
 TW_API void tw_uv_detach(tw_uv *adapter);
 
-/* True for the handles of an adapter or a manager, which a walker must not free. Their `data`
- * is NULL. */
+/* True for an adapter's or a manager's handles. A walker must not free them; `data` is NULL. */
 TW_API bool tw_uv_owns(const struct uv_handle_s *handle);
 
 #ifdef __cplusplus
