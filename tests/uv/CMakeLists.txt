@@ -8,3 +8,8 @@ endforeach()
 if(TICKWHEEL_TIMERFD)
   tickwheel_test(busy SOURCES busy.c LIBRARIES tickwheel-objects tickwheel-uv-objects mock_clock)
 endif()
+
+if(TICKWHEEL_LINUX)
+  tickwheel_test(wall SOURCES wall.c fixture.c
+    LIBRARIES tickwheel-objects tickwheel-uv-objects mock_clock)
+endif()
