@@ -47,7 +47,7 @@ struct Sleeper {
 /* The part of a Queue that stays put when the Queue moves. */
 struct QueueState {
     std::shared_ptr<SlowHook> slow_hook;
-    std::shared_ptr<tw_queue> queue; /* a pass shares it, in case a callback destroys the Queue */
+    std::unique_ptr<tw_queue, void (*)(tw_queue *)> queue{nullptr, tw_queue_free};
     Clock clock;
     Sleeper sleepers; /* the head of the ring, and no sleeper itself */
     bool closing = false;
@@ -129,8 +129,8 @@ public:
     Nanoseconds next_wake() const { return Nanoseconds(tw_queue_next_wake(usable())); }
     size_t count() const noexcept { return state_ ? tw_queue_count(native_handle()) : 0; }
 
-    size_t run() { return tw_queue_run(held().get()); }
-    int advance(Duration by) { return tw_queue_advance(held().get(), by.ns()); }
+    size_t run() { return tw_queue_run(usable()); }
+    int advance(Duration by) { return tw_queue_advance(usable(), by.ns()); }
     int jump(Duration by) { return tw_queue_jump(usable(), by.ns()); }
     int reopen() { return tw_queue_reopen(usable()); }
 
@@ -199,7 +199,7 @@ private:
 
         if (error != 0)
             return error;
-        state->queue.reset(queue, tw_queue_free);
+        state->queue.reset(queue);
         state->clock = detail::Clock(options.clock, [queue] { return tw_queue_now(queue); });
         state_ = std::move(state);
         return 0;
@@ -215,12 +215,6 @@ private:
         /* The sleepers are resumed while this object is still whole, since they may well use it. */
         state->closing = true;
         detail::wake_sleepers(*state);
-
-        /* A pass that is under way frees the queue when it ends, and must call nothing more. */
-        if (state->queue.use_count() > 1) {
-            tw_queue_on_slow(state->queue.get(), 0, nullptr, nullptr);
-            tw_queue_clear(state->queue.get(), nullptr);
-        }
     }
 
     static void report_slow(const tw_slow_call *call, void *state) noexcept
@@ -236,12 +230,6 @@ private:
         if (state_ == nullptr)
             detail::raise<std::logic_error>("tickwheel::Queue is empty");
         return state_->queue.get();
-    }
-
-    std::shared_ptr<tw_queue> held() const
-    {
-        usable();
-        return state_->queue;
     }
 
     /* It is shared so that timers can tell when the queue has gone. */

@@ -79,6 +79,21 @@ static void a_callback_can_destroy_its_queue(void **state)
     assert_true(throws<std::logic_error>([&] { last.start(1s); }));
 }
 
+static void a_callback_can_destroy_its_queue_in_a_pass_that_c_has_begun(void **state)
+{
+    int later_calls = 0;
+    std::optional<Queue> queue(std::in_place, TW_CLOCK_MANUAL);
+    Timer last(*queue, [&] { queue.reset(); });
+    Timer due_too(*queue, [&] { later_calls++; });
+
+    queue->on_slow(0s, [&](const tw_slow_call &) { later_calls++; });
+    last.start(0s, 1s);
+    due_too.start(0s);
+    assert_int_equal(tw_queue_run(queue->native_handle()), 1);
+    assert_int_equal(later_calls, 0);
+    assert_false(due_too.pending());
+}
+
 static void a_capture_can_be_the_last_owner_of_what_holds_the_queue(void **state)
 {
     struct Service {
@@ -203,6 +218,7 @@ int main()
         cmocka_unit_test(a_moved_from_queue_fails_as_a_moved_from_timer_does),
         cmocka_unit_test(a_moved_from_manager_fails_in_the_same_way),
         cmocka_unit_test(a_callback_can_destroy_its_queue),
+        cmocka_unit_test(a_callback_can_destroy_its_queue_in_a_pass_that_c_has_begun),
         cmocka_unit_test(a_capture_can_be_the_last_owner_of_what_holds_the_queue),
         cmocka_unit_test(a_capture_can_be_the_last_owner_of_what_holds_the_manager),
         cmocka_unit_test(an_attached_manager_fires_on_the_loop_what_another_thread_starts),
