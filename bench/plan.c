@@ -41,7 +41,7 @@ static const bench_subject *const built_in[] = {
 #endif
 };
 
-enum { BUILT_IN = sizeof built_in / sizeof *built_in };
+enum { BUILT_IN = sizeof built_in / sizeof built_in[0] };
 
 /* Those that are built in, the loaded peers, and then NULL. */
 static const bench_subject *subjects[BUILT_IN + MAX_LIST + 1];
