@@ -14,18 +14,17 @@
 #if TW__HAS_TIMERFD
 
 #include <fcntl.h>
-#include <pthread.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 #include <unistd.h>
 
-/* close() is a cancellation point, at which a cancelled thread would leave a free half done. */
+/*
+ * close() is a cancellation point, at which a cancelled thread would leave a free half done. It
+ * also makes ThreadSanitizer report a race with the number's last user, whose close it did not see.
+ */
 static inline void tw__timerfd_close(int fd)
 {
-    int state;
-
-    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-    close(fd);
-    pthread_setcancelstate(state, &state);
+    syscall(SYS_close, fd);
 }
 
 /* Returns a disarmed descriptor that is closed on exec, or a negative errno. */

@@ -3,19 +3,15 @@ target_link_libraries(process_runner PUBLIC test_support)
 target_include_directories(process_runner PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(process_runner PUBLIC _GNU_SOURCE)
 
-string(REGEX MATCH "sanitize=[^ ]*address" asan "${CMAKE_C_FLAGS}")
-string(REGEX MATCH "sanitize=[^ ]*thread" tsan "${CMAKE_C_FLAGS}")
+string(REGEX MATCH "sanitize=[^ ]*(address|thread)" sanitizers "${CMAKE_C_FLAGS}")
 target_compile_definitions(process_runner PUBLIC
-  UNDER_ASAN=$<BOOL:${asan}> UNDER_TSAN=$<BOOL:${tsan}>)
+  UNDER_ASAN=$<STREQUAL:${CMAKE_MATCH_1},address> UNDER_TSAN=$<STREQUAL:${CMAKE_MATCH_1},thread>)
 
 add_library(process_guests STATIC guests.c)
 target_link_libraries(process_guests PUBLIC process_runner tickwheel-uv)
 
 foreach(topic before_main streams fork fork_loop ending threads signals hosts limits)
   tickwheel_test(${topic} SOURCES ${topic}.c LIBRARIES process_guests)
-
-  # ThreadSanitizer would sleep for a second in each exit that leaves a thread running.
-  set_tests_properties(process.${topic} PROPERTIES ENVIRONMENT TSAN_OPTIONS=atexit_sleep_ms=10)
 endforeach()
 
 if(TICKWHEEL_TIMERFD)
