@@ -2,13 +2,6 @@ add_library(manager_harness STATIC harness.c host.c)
 target_include_directories(manager_harness PUBLIC ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(manager_harness PUBLIC test_support tickwheel::libuv)
 
-# ThreadSanitizer and Wine are ten times slower, and races do not need the longest runs to show.
-if(CMAKE_C_FLAGS MATCHES "sanitize=thread" OR CMAKE_CROSSCOMPILING_EMULATOR)
-  target_compile_definitions(manager_harness PUBLIC SHORTEN_BY=8)
-else()
-  target_compile_definitions(manager_harness PUBLIC SHORTEN_BY=1)
-endif()
-
 # Makes the tests "manager.<name>" and "manager.<name>_attached" from one program, which is linked
 # with the libraries that follow `source`.
 function(test_both_drivers name source)

@@ -6,16 +6,11 @@
 #include "script.h"
 #include "test.h"
 
-/* The builds that are emulated or instrumented have time for only some of the seeds. */
-#ifndef SHORTEN_MODELS_BY
-#define SHORTEN_MODELS_BY 1
-#endif
-
 static inline void play_seeded_scripts(script_player play, unsigned seeds)
 {
     uint8_t bytes[4096];
 
-    for (unsigned seed = 0; seed < seeds / SHORTEN_MODELS_BY; seed++) {
+    for (unsigned seed = 0; seed < seeds / SHORTEN_BY; seed++) {
         uint64_t state = seed;
 
         for (size_t i = 0; i < sizeof bytes; i++)

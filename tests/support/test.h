@@ -9,6 +9,11 @@
 
 #include <cmocka.h>
 
+/* Builds that are emulated or instrumented play fewer seeds, and race for less long. */
+#ifndef SHORTEN_BY
+#define SHORTEN_BY 1
+#endif
+
 #define ARRAY_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
 
 /* For unsigned values; a failure prints both. */

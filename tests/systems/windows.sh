@@ -36,7 +36,7 @@ start_wine() {
 # build_for_windows FOLDER [CMAKE_OPTION...]
 build_for_windows() {
     quietly cmake --preset debug -B "$1" --toolchain "$windows_toolchain" \
-        -DCMAKE_{C,CXX}_FLAGS_DEBUG=-DSHORTEN_MODELS_BY=5 -DTICKWHEEL_STRICT=ON "${@:2}"
+        -DCMAKE_{C,CXX}_FLAGS_DEBUG=-DSHORTEN_BY=8 -DTICKWHEEL_STRICT=ON "${@:2}"
     cmake --build "$1" -- --quiet
 }
 
