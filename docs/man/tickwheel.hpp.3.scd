@@ -132,7 +132,9 @@ On a queue, a sleep allocates nothing. The stop must be requested on the queue's
 thread, and the next pass then resumes the sleeper.
 
 On a manager, any thread may sleep and any thread may request the stop. The
-sleeper is resumed on its timer's worker, whatever the result.
+sleeper is resumed on its timer's worker, whatever the result. With MinGW's GCC
+12, compile all your C++ with *-D\_GLIBCXX_USE_POSIX_SEMAPHORE=1*, or a stop can
+hang that worker in the destructor of *std::stop_callback*.
 
 Destroying a suspended coroutine cancels its sleep. That is not safe while a
 worker may be resuming it.

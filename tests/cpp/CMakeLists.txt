@@ -72,6 +72,11 @@ if(NOT cxx_std_20 IN_LIST CMAKE_CXX_COMPILE_FEATURES)
 endif()
 set(CMAKE_CXX_STANDARD 20)
 
+# With no futex, GCC 12's default semaphore can lose a wake-up, which hangs ~stop_callback().
+if(MINGW)
+  add_compile_definitions(_GLIBCXX_USE_POSIX_SEMAPHORE=1)
+endif()
+
 tickwheel_test(sleep_on_queue SOURCES sleep_on_queue.cpp LIBRARIES tickwheel::tickwheel)
 tickwheel_test(sleep_on_manager SOURCES sleep_on_manager.cpp
   LIBRARIES tickwheel::uv tickwheel::libuv)
