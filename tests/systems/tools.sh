@@ -5,10 +5,16 @@
 tools=$PWD/build/tools
 
 # Unpacks Debian's sources of libuv and cmocka, with lists of its own: the machine's apt is left
-# as it is.
+# as it is. Two stages that run at once may both ask, so they take turns.
 get_sources() {
-    [[ -d $tools/libuv && -d $tools/cmocka ]] && return
+    mkdir -p "$tools"
+    {
+        flock 9
+        [[ -d $tools/libuv && -d $tools/cmocka ]] || unpack_sources
+    } 9>"$tools/sources.lock"
+}
 
+unpack_sources() {
     local apt=$tools/apt
     local options=(-o "Dir::Etc::SourceList=$apt/sources.list" -o Dir::Etc::SourceParts=-
         -o "Dir::State::Lists=$apt/lists" -o "Dir::Cache=$apt" -o Acquire::Retries=3)
