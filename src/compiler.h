@@ -56,6 +56,16 @@ static inline void prefetch_for_write(const void *address)
 #endif
 }
 
+static inline uint64_t smaller_of(uint64_t a, uint64_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline uint64_t larger_of(uint64_t a, uint64_t b)
+{
+    return a > b ? a : b;
+}
+
 /* tw_ns_add() for the manager's common paths, where that would be a call into another library. */
 static inline uint64_t saturating_sum(uint64_t a, uint64_t b)
 {

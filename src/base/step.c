@@ -16,16 +16,6 @@ typedef struct {
     tw__step step;
 } rewind_plan;
 
-static uint64_t earlier_of(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-static uint64_t later_of(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 /* Whether the step would silence a series of calls for a period or more. */
 static bool step_silences(const tw__step *step, const tw_timer *timer)
 {
@@ -42,12 +32,12 @@ static tw_ns deadline_after_step(const tw__step *step, const tw_timer *timer)
     const tw_ns wait = timer->deadline - step->to;
 
     if (timer_missed_policy(timer) == TW_MISSED_DELAY)
-        return timer->deadline - earlier_of(tw_ns_sub(wait, timer->period), step->size);
+        return timer->deadline - smaller_of(tw_ns_sub(wait, timer->period), step->size);
 
     const uint64_t periods_to_spare = (wait - 1) / timer->period;
     const uint64_t periods_stepped = (step->size - 1) / timer->period + 1;
 
-    return timer->deadline - earlier_of(periods_to_spare, periods_stepped) * timer->period;
+    return timer->deadline - smaller_of(periods_to_spare, periods_stepped) * timer->period;
 }
 
 /* Gives a timer its deadline after the step. A postponement comes forward along with that. */
@@ -56,11 +46,11 @@ static uint64_t plan_series_again(const rewind_plan *plan, tw_timer *timer)
     const tw__tick *const tick = plan->tick;
     const uint64_t old_tick = tw_entry_deadline(&timer->entry);
     const bool is_postponed =
-        old_tick > later_of(planned_tick(tick, timer), tick_containing(tick, plan->step.from));
+        old_tick > larger_of(planned_tick(tick, timer), tick_containing(tick, plan->step.from));
     const tw_ns held_for = is_postponed ? tick_begins(tick, old_tick) - timer->deadline : 0;
 
     timer->deadline = deadline_after_step(&plan->step, timer);
-    return later_of(planned_tick(tick, timer), tick_at_or_after(tick, timer->deadline + held_for));
+    return larger_of(planned_tick(tick, timer), tick_at_or_after(tick, timer->deadline + held_for));
 }
 
 static uint64_t tick_after_step(tw_entry *entry, void *context)
@@ -81,7 +71,7 @@ static uint64_t tick_after_step(tw_entry *entry, void *context)
 
     /* Timers that are due even now keep their ticks where they can, and so their order. */
     if (timer_is_due(timer, step->to))
-        return earlier_of(old_tick, tick_containing(plan->tick, step->to));
+        return smaller_of(old_tick, tick_containing(plan->tick, step->to));
     return planned_tick(plan->tick, timer);
 }
 
@@ -90,15 +80,15 @@ void tw__base_step_back(tw__base *base, const tw__step *step, tw_entry *const *e
 {
     tw_wheel *const wheel = base->wheel;
     rewind_plan plan = {.tick = &base->tick, .step = *step};
-    uint64_t oldest_work = earlier_of(tw_wheel_next_wake(wheel), tw_wheel_now(wheel));
+    uint64_t oldest_work = smaller_of(tw_wheel_next_wake(wheel), tw_wheel_now(wheel));
 
     /* Another thread may have handed the base a later time than the caller knows of. */
-    plan.step.from = later_of(step->from, tick_begins(plan.tick, tw_wheel_now(wheel)));
-    plan.step.size = later_of(step->size, tw_ns_sub(plan.step.from, step->to));
+    plan.step.from = larger_of(step->from, tick_begins(plan.tick, tw_wheel_now(wheel)));
+    plan.step.size = larger_of(step->size, tw_ns_sub(plan.step.from, step->to));
 
     for (size_t i = 0; i < count; i++)
-        oldest_work = earlier_of(oldest_work, tw_entry_deadline(expired[i]));
-    tw__wheel_rewind(wheel, earlier_of(oldest_work, tick_containing(plan.tick, step->to)), expired,
+        oldest_work = smaller_of(oldest_work, tw_entry_deadline(expired[i]));
+    tw__wheel_rewind(wheel, smaller_of(oldest_work, tick_containing(plan.tick, step->to)), expired,
                      count, tick_after_step, &plan);
     note_wheel_time(base);
 }
@@ -109,7 +99,7 @@ void tw__base_postpone(tw__base *base, tw_timer *timer, tw_ns not_before, const 
     uint64_t tick = tick_at_or_after(&base->tick, not_before);
 
     if (step != NULL) {
-        tick = later_of(tick, tick_after_step(entry, &(rewind_plan){&base->tick, *step}));
+        tick = larger_of(tick, tick_after_step(entry, &(rewind_plan){&base->tick, *step}));
         tw_wheel_start(base->wheel, entry, saturating_sum(tick, PARKED));
     } else if (tick > tw_entry_deadline(entry)) {
         tw_wheel_start(base->wheel, entry, tick);

@@ -19,16 +19,6 @@
 /* Fields this far apart never share a cache line, nor a pair of lines that is fetched as one. */
 enum { CACHE_LINE = 128 };
 
-static inline uint64_t smaller_of(uint64_t a, uint64_t b)
-{
-    return a < b ? a : b;
-}
-
-static inline uint64_t larger_of(uint64_t a, uint64_t b)
-{
-    return a > b ? a : b;
-}
-
 /* Returns false if the mutex stayed locked for a few microseconds. */
 static inline bool lock_by_spinning(uv_mutex_t *mutex)
 {

@@ -1,11 +1,6 @@
 /* Filling and reading the lateness histogram, and adding stats up. */
 #include "buckets.h"
 
-static tw_ns larger(tw_ns a, tw_ns b)
-{
-    return a > b ? a : b;
-}
-
 tw_ns tw_stats_bucket_limit(size_t bucket)
 {
     if (bucket < TW__BUCKETS_PER_POWER)
@@ -23,7 +18,7 @@ void tw_stats_record(tw_stats *stats, tw_ns lateness)
 {
     stats->lateness_buckets[tw__lateness_bucket(lateness)]++;
     stats->lateness_sum = tw_ns_add(stats->lateness_sum, lateness);
-    stats->lateness_max = larger(stats->lateness_max, lateness);
+    stats->lateness_max = larger_of(stats->lateness_max, lateness);
 }
 
 tw_ns tw_stats_lateness(const tw_stats *stats, double quantile)
@@ -75,9 +70,9 @@ void tw_stats_merge(tw_stats *into, const tw_stats *from)
     into->releases_owed += from->releases_owed;
     into->wakeups += from->wakeups;
     into->unfinished_passes += from->unfinished_passes;
-    into->slowest_pass = larger(into->slowest_pass, from->slowest_pass);
+    into->slowest_pass = larger_of(into->slowest_pass, from->slowest_pass);
     into->lateness_sum = tw_ns_add(into->lateness_sum, from->lateness_sum);
-    into->lateness_max = larger(into->lateness_max, from->lateness_max);
+    into->lateness_max = larger_of(into->lateness_max, from->lateness_max);
     for (size_t i = 0; i < TW_LATENESS_BUCKETS; i++)
         into->lateness_buckets[i] += from->lateness_buckets[i];
 }
