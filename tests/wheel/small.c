@@ -3,9 +3,11 @@
 #include "sleeper.h"
 #include "support/random.h"
 
+TEST_FIXTURE(make_fixture, free_fixture)
+
 enum { MOST_MOVES = 20, SMALLEST_BATCH = 8 };
 
-static void small_wheel_fits_in_8_kib_with_32_bit_pointers(void **state)
+TEST(small_wheel_fits_in_8_kib_with_32_bit_pointers)
 {
     assert_at_most(tw_wheel_size(), TW_WHEEL_MAX_SIZE);
     assert_at_most(TW_WHEEL_MAX_SIZE, sizeof(void *) == 4 ? 8 * 1024 : 11 * 1024);
@@ -19,7 +21,7 @@ static unsigned moves_of_a_lone_entry(fixture *f, uint64_t now, uint64_t delay)
     return run_to_the_end(f->wheel, 1) - 1;
 }
 
-static void lone_entry_moves_once_for_each_factor_of_8_in_its_delay(void **state)
+TEST(lone_entry_moves_once_for_each_factor_of_8_in_its_delay)
 {
     fixture *const f = *state;
     uint64_t random = 1;
@@ -34,7 +36,7 @@ static void lone_entry_moves_once_for_each_factor_of_8_in_its_delay(void **state
     assert_int_equal(moves_of_a_lone_entry(f, 0, TW_NEVER - 1), MOST_MOVES);
 }
 
-static void no_tick_moves_more_than_a_seventh_of_a_crowd(void **state)
+TEST(no_tick_moves_more_than_a_seventh_of_a_crowd)
 {
     enum { CROWD = 7000 };
     static const uint64_t distances[] = {16, 100, 5000, 1 << 21, UINT64_C(1) << 40};
@@ -48,15 +50,4 @@ static void no_tick_moves_more_than_a_seventh_of_a_crowd(void **state)
         run_until(f->wheel, distances[i] - 1, CROWD / 7 + SMALLEST_BATCH);
         assert_int_equal(run_to_the_end(f->wheel, CROWD), 1);
     }
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(small_wheel_fits_in_8_kib_with_32_bit_pointers),
-        wheel_test(lone_entry_moves_once_for_each_factor_of_8_in_its_delay),
-        wheel_test(no_tick_moves_more_than_a_seventh_of_a_crowd),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }
