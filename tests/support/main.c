@@ -3,5 +3,5 @@
 
 int main(void)
 {
-    return run_tests("tests", NULL);
+    return run_cases("tests", NULL);
 }

@@ -33,7 +33,7 @@ void register_fixture(CMFixtureFunction setup, CMFixtureFunction teardown)
     fixture_teardown = teardown;
 }
 
-int run_tests(const char *group, test_adapter *adapt)
+int run_cases(const char *group, test_adapter *adapt)
 {
     /* Not on the heap, where a leak checker would find it in each child that a case forks. */
     static struct CMUnitTest units[MOST_CASES];

@@ -38,7 +38,7 @@ extern "C" {
 /* Defines a case, whose body has cmocka's `void **state`. Cases run in the order of the source. */
 #define TEST(name) TAGGED_TEST(name, 0)
 
-/* The same, with a constant that means something to the harness. See run_tests(). */
+/* The same, with a constant that means something to the harness. See run_cases(). */
 #define TAGGED_TEST(name, tag)                                                \
     static void name(void **state);                                           \
     __attribute__((constructor)) static void register_##name(void)            \
@@ -71,7 +71,7 @@ typedef bool test_adapter(const test_case *test, struct CMUnitTest *unit);
  * For a harness with a main() of its own: runs the cases, and returns an exit status. `adapt` may
  * be NULL.
  */
-int run_tests(const char *group, test_adapter *adapt);
+int run_cases(const char *group, test_adapter *adapt);
 
 void register_test(test_case *test);
 void register_fixture(CMFixtureFunction setup, CMFixtureFunction teardown);
