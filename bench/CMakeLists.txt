@@ -13,26 +13,30 @@ if(NOT LIBEVENT_CORE_FOUND OR NOT LIBEV_INCLUDE_DIR OR NOT LIBEV_LIBRARY OR NOT 
   return()
 endif()
 
-add_executable(tickwheel-bench
+add_library(tickwheel-bench-objects OBJECT
   clock.c main.c process.c
   patterns/floor.c patterns/libevent.c patterns/manager.c patterns/patterns.c
   server/adapter_timers.c server/client.c server/scenarios.c server/server.c server/uv_timers.c
   single/evict.c single/libev.c single/libevent.c single/libuv.c single/queue.c single/queues.c
   single/wheel.c single/workloads.c
   threads/load.c threads/manager.c threads/plain_libuv.c threads/worker.c)
-tickwheel_warnings(tickwheel-bench)
-target_include_directories(tickwheel-bench PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
-target_include_directories(tickwheel-bench SYSTEM PRIVATE
+tickwheel_warnings(tickwheel-bench-objects)
+target_include_directories(tickwheel-bench-objects PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
+target_include_directories(tickwheel-bench-objects SYSTEM PRIVATE
   ${LIBEVENT_CORE_INCLUDE_DIRS} ${LIBEV_INCLUDE_DIR})
-add_dependencies(tickwheel-bench tickwheel-cli)
+target_link_libraries(tickwheel-bench-objects PUBLIC tickwheel-uv)
 
 # libev exports its own imitation of libevent's functions, so libevent has to come first.
 # CMake would put an imported target after the plain path.
-target_link_libraries(tickwheel-bench PRIVATE
-  tickwheel-uv ${LIBEVENT_CORE_LINK_LIBRARIES} ${LIBEV_LIBRARY} ${CMAKE_DL_LIBS})
+set(peers ${LIBEVENT_CORE_LINK_LIBRARIES} ${LIBEV_LIBRARY})
 
-# The newer kind of run path yields to LD_LIBRARY_PATH, which is how another build is measured.
-target_link_options(tickwheel-bench PRIVATE LINKER:--enable-new-dtags)
+add_executable(tickwheel-bench)
+target_link_libraries(tickwheel-bench PRIVATE tickwheel-bench-objects ${peers} ${CMAKE_DL_LIBS})
+add_dependencies(tickwheel-bench tickwheel-cli)
+
+# Another release may have other sonames, so scripts/builds.py links the same objects for it.
+file(GENERATE OUTPUT link-inputs.txt
+  CONTENT "$<JOIN:$<TARGET_OBJECTS:tickwheel-bench-objects>;${peers},\n>\n")
 
 # The first fails if a timer is lost or called twice. It looks at no figure.
 set(run ${PYTHON3} ${CMAKE_CURRENT_SOURCE_DIR}/run)

@@ -43,8 +43,26 @@ def folder_of(name: str) -> Path:
     """`name` is a CMake build folder, a release or a commit."""
     folder = Path(name).resolve() if Path(name).is_dir() else build_from_history(name)
 
-    # The loader would fall back on this build's libraries, and we would race ourselves.
-    for library in ("libtickwheel.so.0", "libtickwheel-uv.so.0"):
+    # The linker would fall back on any libraries that are installed.
+    for library in ("libtickwheel.so", "libtickwheel-uv.so"):
         if not (folder / "src" / library).exists():
             raise SystemExit(f"{folder} is no build of tickwheel: it lacks src/{library}")
     return folder
+
+
+@cache
+def benchmark_for(build: Path, own_build: Path) -> Path:
+    """Returns today's benchmark program, linked to the libraries of `build`."""
+    if build == own_build:
+        return own_build / "bench/tickwheel-bench"
+
+    program = own_build / "bench/against" / build.relative_to(build.anchor) / "tickwheel-bench"
+    program.parent.mkdir(parents=True, exist_ok=True)
+    inputs = (own_build / "bench/link-inputs.txt").read_text("utf-8").splitlines()
+
+    # A function that those libraries lack is left to the loader, which fails only if it is called.
+    run(os.environ.get("CXX", "c++"), "-o", program, *inputs, f"-L{build / 'src'}",
+        "-ltickwheel-uv", "-ltickwheel", *run("pkg-config", "--libs", "libuv").split(), "-pthread",
+        f"-Wl,-rpath,{build / 'src'}", "-Wl,--unresolved-symbols=ignore-all",
+        "-Wl,--export-dynamic,-z,lazy")
+    return program

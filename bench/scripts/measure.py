@@ -5,11 +5,12 @@ import json
 import math
 import sys
 import time
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from builds import folder_of, run
-from plan import OURS, PROGRAM_DELAYS, TOO_OLD, Row
+from builds import benchmark_for, folder_of, run
+from plan import ALWAYS_REPEATED, OURS, PROGRAM_DELAYS, TOO_OLD, Row
 from results import Figures, Job
 
 # A job that takes longer is measured once, or the largest heaps would be most of a run.
@@ -20,14 +21,14 @@ FEWEST_TIMERS = 10
 MOST_TIMERS = 2000
 
 
-def jobs_of(row: Row, builds: list[str]) -> list[Job]:
+def jobs_of(row: Row, builds: Sequence[str]) -> list[Job]:
     settings = itertools.product(row.workloads.split(), row.timers, row.threads)
     return [
-        Job(*setting, subject, build)
-        for setting in settings
+        Job(workload, timers, threads, subject, build)
+        for workload, timers, threads in settings
         for subject in row.subjects.split()
         for build in ["", *(builds if subject in OURS else [])]
-        if build not in TOO_OLD.get(setting[0], ())
+        if build not in TOO_OLD.get(workload, ()) + TOO_OLD.get(subject, ())
     ]
 
 
@@ -49,8 +50,8 @@ def measure_once(job: Job, own_build: Path, shorten: int) -> dict[str, float]:
                      "--threads", job.threads, "--delay", f"{least_ms}ms..{most_ms}ms")
         return {"p99_ms": json.loads(report)["lateness_ns"]["p99"] / 1e6}
 
-    report = run("env", f"LD_LIBRARY_PATH={build / 'src'}", own_build / "bench/tickwheel-bench",
-                 job.workload, job.subject, timers, job.threads, shorten)
+    report = run(benchmark_for(build, own_build), job.workload, job.subject, timers, job.threads,
+                 shorten)
     return {metric: float(value) for metric, value in map(str.split, report.splitlines())}
 
 
@@ -74,7 +75,7 @@ def measure(jobs: list[Job], own_build: Path, shorten: int, rounds: int,
     figures: Figures = {job: {} for job in jobs}
     heats = [Heat(list(same)) for _, same in itertools.groupby(jobs, Job.setting)]
     for build in dict.fromkeys(job.build for job in jobs if job.build):
-        folder_of(build)
+        benchmark_for(folder_of(build), own_build)
 
     def run_round(heat: Heat) -> None:
         took = {}
@@ -87,7 +88,8 @@ def measure(jobs: list[Job], own_build: Path, shorten: int, rounds: int,
             took[job] = time.monotonic() - began
 
         # The next round runs backwards, so that no subject always follows the same one.
-        heat.jobs = [job for job in reversed(heat.jobs) if took[job] <= slow_seconds]
+        heat.jobs = [job for job in reversed(heat.jobs)
+                     if took[job] <= slow_seconds or job.workload in ALWAYS_REPEATED]
         heat.seconds_per_round = sum(took[job] for job in heat.jobs)
 
     deadline = time.monotonic() + seconds

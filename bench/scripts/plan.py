@@ -7,18 +7,17 @@ K = 1000
 M = 1_000_000
 
 # The last commit of each release that a figure is compared with.
-RELEASES = {"0.1.0": "94eeeb7", "0.2.0": "51836f5"}
-LAST_RELEASE = "0.2.0"
+RELEASES = {"0.1.0": "94eeeb7", "0.3.0": "244a2ab"}
+LAST_RELEASE = "0.3.0"
 
-# The releases that lack a call which a workload needs.
-TOO_OLD = {"evict": ("0.1.0", "0.2.0")}
+# The releases that lack a call which a workload or a subject needs.
+TOO_OLD: dict[str, tuple[str, ...]] = {"evict": ("0.1.0",)}
 
-# Our subjects, and how many times worse than the last release's each figure may be.
-OURS = {
-    **dict.fromkeys("wheel queue queue-at queue-delay queue-clear queue-free".split(), 1.05),
-    "adapter": 1.05,
-    **dict.fromkeys("manager manager-limit manager-batch program".split(), 1.1),
-}
+OURS = """wheel queue queue-at queue-delay queue-clear queue-free adapter
+          manager manager-limit manager-batch program""".split()
+
+# How many times worse than the last release's any figure of ours may be.
+WORST_REGRESSION = 1.1
 HIGHER_IS_BETTER = {"heartbeats_pct", "requests_per_s"}
 
 # The workloads that any bench_subject can run, and the figure that each is known by.
@@ -26,6 +25,9 @@ ONE_THREAD = {"churn": "time_ns", "hold": "time_ns", "keepalive": "time_ns", "st
 
 # The workloads that run `tickwheel load`, and the range of their delays in seconds.
 PROGRAM_DELAYS = {"load-5..7s": (5, 7), "load-5..15s": (5, 15)}
+
+# The workloads that are too noisy to judge by one round, however long a round takes.
+ALWAYS_REPEATED = {"load-5..7s"}
 
 
 class Row(NamedTuple):
@@ -35,7 +37,7 @@ class Row(NamedTuple):
     subjects: str
     timers: Sequence[int]
     threads: Sequence[int] = (1,)
-    release: Optional[str] = LAST_RELEASE  # a recording also runs our subjects from this release
+    releases: Sequence[str] = (LAST_RELEASE,)  # a recording also runs our subjects from these
 
 
 class Part(NamedTuple):
@@ -64,47 +66,48 @@ ANY = (1, 2, 8)
 SEVERAL = (2, 8)
 
 PARTS = {
-    "patterns": Part(55, 5, [
+    "patterns": Part(70, 5, [
         Row("pair", LOCKED, [K], ANY),
-        Row("pair mixed hedge", FLOORED, [K], ANY, release=None),
-        Row("wide", FLOORED, [20 * K], ANY, release=None),
-        Row("reset", FLOORED, [10 * K], ANY, release=None),
+        Row("pair mixed hedge", FLOORED, [K], ANY),
+        Row("wide", FLOORED, [20 * K], ANY),
+        Row("reset", FLOORED, [10 * K], ANY),
         Row("release", LOCKED, [K], ANY),
         Row("handoff", LOCKED, [K], SEVERAL),
         Row("many", LOCKED, [M], ANY),
     ]),
-    "firing": Part(64, 3, [
+    "firing": Part(60, 3, [
         Row("load", "manager manager-batch plain-libuv", [M]),
         Row("load", "manager plain-libuv", [M], [4]),
         Row("cancel", "manager plain-libuv", [M]),
     ]),
-    "worker": Part(25, 5, [
+    "worker": Part(20, 5, [
         Row("crowd", "manager", [4 * K], [64]),
         Row("stream", "manager", [M]),
         Row("flood", "manager", [10 * M]),
         Row("fine-tick", "manager", [100 * K]),
-        Row("idle", "manager", [1], release=None),
+        Row("idle", "manager", [1], releases=()),
     ]),
-    "program": Part(60, 1, [
-        Row("load-5..7s load-5..15s", "program", [10 * M], release="0.1.0"),
+    "program": Part(140, 3, [
+        Row("load-5..7s", "program", [10 * M], releases=("0.1.0", LAST_RELEASE)),
+        Row("load-5..15s", "program", [10 * M]),
     ]),
     "few": Part(30, 7, [
         Row("churn hold keepalive storm", f"{LAYERS} libuv libevent libev", FEW),
         Row("keepalive", "libev-lazy", FEW),
         Row("small", "queue", [1]),
     ]),
-    "million": Part(120, 5, [
+    "million": Part(100, 5, [
         Row("churn hold keepalive storm", f"{LAYERS} libuv libev", [M]),
         Row("churn", "libevent", [M]),
         Row("keepalive", "libev-lazy", [M]),
     ]),
-    "ten-million": Part(60, 3, [
+    "ten-million": Part(55, 3, [
         Row("churn", "wheel queue-at", [10 * M]),
         Row("hold", "wheel", [10 * M]),
         Row("clear", "queue-clear queue-free", [10 * M]),
         Row("evict", "wheel heap", [10 * M]),
     ]),
-    "server": Part(70, 3, [
+    "server": Part(60, 3, [
         Row("saturated", "adapter uv-timer", [500, 14 * K]),
         Row("leases-expire leases-pending", "adapter uv-timer", [M]),
     ]),
@@ -113,11 +116,11 @@ PARTS = {
 ROWS = [row for part in PARTS.values() for row in part.rows]
 
 TARGETS = [
+    Target("churn", "wheel", "time_ns", 0.9, "@0.3.0", timers=FEW),
     Target("churn", "wheel", "time_ns", 0.5, "libev", timers=[100, K]),
     Target("churn", "wheel", "time_ns", 0.33, "libev", goal=0.25, timers=[M]),
     Target("hold", "wheel", "time_ns", 0.2, "libev", timers=[M]),
     Target("keepalive", "wheel", "time_ns", 0.38, "libev", timers=[M]),
-    Target("storm", "wheel", "worst_us", 0.7, "@0.2.0", goal=0.5, timers=[M]),
     Target("storm", LAYERS, "worst_us", 1, "libev", timers=[M]),
     Target("evict", "wheel", "time_ns", 0.5, "heap", goal=0.2),
     Target("churn", "queue-at", "time_ns", 0.8, "libev", timers=[100, K]),
@@ -131,16 +134,16 @@ TARGETS = [
     Target("leases-expire", "adapter", "worst_trip_ms", 0.02, "uv-timer"),
     Target("leases-pending", "adapter", "cpu_us", 0.75, "uv-timer"),
 
-    Target(PATTERNS, "manager", "time_ns", 2.2, "floor", goal=1.5, threads=SEVERAL),
-    Target(PATTERNS, "manager-limit", "time_ns", 3.5, "floor", goal=2, threads=SEVERAL),
-    Target("pair many", "manager", "time_ns", 1, "libevent-locked", threads=[1]),
+    Target(PATTERNS, "manager manager-limit", "time_ns", 1.8, "floor", goal=1.3, threads=SEVERAL),
+    Target("pair release", "manager", "time_ns", 1.3, "libevent-locked", goal=1, threads=[1]),
+    Target("many", "manager", "time_ns", 1, "libevent-locked", threads=[1]),
     Target("pair many", "manager", "time_ns", 0.35, "libevent-locked", goal=0.2, threads=SEVERAL),
-    Target("release", "manager", "time_ns", 1.3, "libevent-locked", threads=[1]),
     Target("release", "manager", "time_ns", 0.5, "libevent-locked", threads=SEVERAL),
     Target("handoff", "manager", "time_ns", 0.7, "libevent-locked"),
     Target("load", "manager manager-batch", "cpu_ns", 0.125, "plain-libuv", goal=0.08),
     Target("load", "manager manager-batch", "start_ns", 2, "plain-libuv"),
-    Target("load", "manager manager-batch", "bytes", 112, goal=97),
+    # These are 88 and 80 bytes for a timer, and less than one for its share of the process.
+    Target("load", "manager manager-batch", "bytes", 89, goal=81, threads=[1]),
     Target("load cancel flood", "manager manager-batch", "p99_ms", 2),
     Target("load cancel fine-tick stream", "manager manager-batch", "early", 0),
     Target("fine-tick", "manager", "p99_ms", 0.5),

@@ -88,8 +88,7 @@ def record(parts: list[str], build: Path, shorten: int, rounds: Optional[int]) -
     for index, name in enumerate(parts):
         began = time.monotonic()
         part = PARTS[name]
-        jobs = by_setting([job for row in part.rows
-                           for job in jobs_of(row, [row.release] if row.release else [])])
+        jobs = by_setting([job for row in part.rows for job in jobs_of(row, row.releases)])
         if rounds:
             figures = measure(jobs, build, shorten, rounds, slow_seconds=math.inf)
         else:

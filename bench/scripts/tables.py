@@ -4,9 +4,8 @@ import textwrap
 from collections.abc import Iterable
 from typing import Any
 
-from plan import ANY, LAST_RELEASE, ONE_THREAD, OURS, PARTS, ROWS, M
+from plan import ANY, ONE_THREAD, OURS, PARTS, ROWS, M
 from results import Figures, Job, number, typical
-from verdicts import against_builds, describe, on_targets
 
 # A row or a column: its label, and what it fixes of its cells' job and metric.
 Axis = dict[str, dict[str, Any]]
@@ -169,20 +168,6 @@ def losses(figures: Figures) -> list[str]:
     return markdown(heads, rows, "---") if rows else ["No peer was faster in this run."]
 
 
-def misses(figures: Figures) -> list[str]:
-    since_last = (each for each in against_builds(figures)
-                  if each.target.against == f"@{LAST_RELEASE}" and each.outcome == "missed")
-    cells: dict[tuple[str, ...], list[str]] = {}
-    for target, job, value, outcome in [*on_targets(figures), *since_last]:
-        if outcome in ("missed", "within noise"):
-            key = (name(job.subject), job.workload, f"`{target.metric}`", describe(target))
-            text = number(value) if outcome == "missed" else f"*{number(value)}*"
-            cells.setdefault(key, []).append(place(job) + text)
-    rows = [[*key, "; ".join(texts)] for key, texts in cells.items()]
-    heads = ["ours", "workload", "figure", "target", "result"]
-    return markdown(heads, rows, "---") if rows else ["This run missed none."]
-
-
 def machine(machines: dict[str, str]) -> list[str]:
     """Parts that were recorded on different machines say so."""
     parts_on: dict[str, list[str]] = {}
@@ -237,5 +222,4 @@ def make_tables(figures: Figures, machines: dict[str, str]) -> dict[str, list[st
                     p99_ms="p99 lateness, ms", early="early")),
         "worker": one_each(figures, WORKER),
         "losses": losses(figures),
-        "misses": misses(figures),
     }

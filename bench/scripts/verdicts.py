@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from statistics import median
 from typing import NamedTuple
 
-from plan import HIGHER_IS_BETTER, OURS, TARGETS, Target
+from plan import HIGHER_IS_BETTER, TARGETS, WORST_REGRESSION, Target
 from results import Figures, Job, number
 
 
@@ -70,7 +70,7 @@ def against_builds(figures: Figures) -> Iterator[Verdict]:
         job = other._replace(build="")
         for metric, unit in metrics.items():
             if other.build and median(unit) > 0:
-                limit = OURS[job.subject] ** (-1 if metric in HIGHER_IS_BETTER else 1)
+                limit = WORST_REGRESSION ** (-1 if metric in HIGHER_IS_BETTER else 1)
                 target = Target(job.workload, job.subject, metric, limit, f"@{other.build}")
                 yield judge(target, job, figures[job][metric], unit)
 

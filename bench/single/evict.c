@@ -3,7 +3,6 @@
 #include "job.h"
 #include "random_index.h"
 
-#include <dlfcn.h>
 #include <err.h>
 #include <stdlib.h>
 
@@ -28,15 +27,10 @@ struct cache {
 /* The wheel */
 
 static tw_wheel *wheel;
-static tw_entry *(*find)(tw_wheel *, bool (*)(tw_entry *, void *), void *);
 
-/* Linking to tw_wheel_find() would keep this program from loading a release that lacks it. */
 static void open_wheel(size_t keys)
 {
     (void)keys;
-    *(void **)&find = dlsym(RTLD_DEFAULT, "tw_wheel_find");
-    if (find == NULL)
-        errx(EXIT_FAILURE, "this build has no tw_wheel_find");
     wheel = tw_wheel_new(0);
     if (wheel == NULL)
         errx(EXIT_FAILURE, "tw_wheel_new failed");
@@ -56,7 +50,7 @@ static bool accept_any(tw_entry *entry, void *context)
 
 static struct key *evict_from_wheel(void)
 {
-    tw_entry *const entry = find(wheel, accept_any, NULL);
+    tw_entry *const entry = tw_wheel_find(wheel, accept_any, NULL);
 
     if (entry == NULL)
         errx(EXIT_FAILURE, "the wheel found no key");
