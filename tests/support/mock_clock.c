@@ -30,6 +30,8 @@ typedef struct {
     tw_ns stall;
 } mock_settings;
 
+static _Thread_local void (*next_read_hook)(void);
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards all that follows */
 static mock_settings mock;
 static uint64_t reads_so_far;
@@ -185,6 +187,11 @@ void mock_clock_set_wall_after(unsigned reads, tw_ns time)
     pthread_mutex_unlock(&mutex);
 }
 
+void mock_clock_on_next_read(void (*hook)(void))
+{
+    next_read_hook = hook;
+}
+
 void mock_clock_shift(tw_clock clock, int64_t by)
 {
     pthread_mutex_lock(&mutex);
@@ -256,6 +263,12 @@ int __wrap_clock_gettime(clockid_t id, struct timespec *time)
 {
     if (id != id_of(clock_of(id)))
         return __real_clock_gettime(id, time);
+
+    void (*const hook)(void) = next_read_hook;
+
+    next_read_hook = NULL;
+    if (hook != NULL)
+        hook();
 
     pthread_mutex_lock(&mutex);
     reads_so_far++;

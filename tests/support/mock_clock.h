@@ -39,6 +39,9 @@ void mock_clock_set_wall_after(unsigned reads, tw_ns time);
 /* Moves every clock forward just after so many more reads, as a preemption or a suspend would. */
 void mock_clock_stall_after(unsigned reads, tw_ns duration);
 
+/* Makes this thread's next read of a clock call `hook` first, inside the library's call. */
+void mock_clock_on_next_read(void (*hook)(void));
+
 /* Shifts what the process reads from a clock against what its timerfds go by, either way. */
 void mock_clock_shift(tw_clock clock, int64_t by);
 
