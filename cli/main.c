@@ -42,6 +42,7 @@ static int run_command(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    set_text_encoding();
     if (!reserve_standard_descriptors()) {
         complain("a standard stream is closed, and nothing can take its place: %s",
                  strerror(errno));

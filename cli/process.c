@@ -1,5 +1,19 @@
 #include "process.h"
 
+#include <locale.h>
+
+/* The user's own locale would not do on Unix: it is often "C", where no byte above 127 is text. */
+void set_text_encoding(void)
+{
+#if defined(_WIN32)
+    setlocale(LC_CTYPE, "");
+#elif defined(__APPLE__)
+    setlocale(LC_CTYPE, "UTF-8");
+#else
+    setlocale(LC_CTYPE, "C.UTF-8");
+#endif
+}
+
 #ifdef _WIN32
 
 /* The C runtime has reserved them already, and sockets are numbered apart. */

@@ -12,6 +12,9 @@
  */
 bool reserve_standard_descriptors(void);
 
+/* Tells the C library how the arguments are encoded: in UTF-8, or in Windows's code page. */
+void set_text_encoding(void);
+
 /* The lower of `ulimit -v` and `ulimit -d` in bytes, or UINT64_MAX if neither is set. */
 uint64_t address_space_limit(void);
 

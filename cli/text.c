@@ -2,10 +2,12 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <wchar.h>
 
 /* A list of these goes from the largest down to a size of 1. */
 typedef struct {
@@ -61,32 +63,20 @@ figure format_bytes(uint64_t bytes)
     return format_scaled(bytes, units);
 }
 
-/* Returns the length of the UTF-8 character that begins the text, or 0 if it is malformed. */
-static size_t decode_utf8(const unsigned char *text, uint32_t *code)
+/* Returns the length of the character that begins the text, or 0 if it is malformed. */
+static size_t decode(const char *text, uint32_t *code)
 {
-    static const uint32_t least_of_length[] = {[2] = 0x80, [3] = 0x800, [4] = 0x10000};
+    enum { LAST_CODE_POINT = 0x10ffff }; /* glibc decodes beyond it */
+    const size_t available = strnlen(text, MB_LEN_MAX);
+    mbstate_t state = {0};
+    wchar_t character = 0;
+    const size_t length = mbrtowc(&character, text, available, &state);
 
-    *code = text[0];
-    if (text[0] < 0x80)
-        return 1;
-    if (text[0] < 0xc0 || text[0] > 0xf7)
-        return 0;
-
-    const size_t length = text[0] < 0xe0 ? 2 : text[0] < 0xf0 ? 3 : 4;
-
-    *code &= 0x7FU >> length;
-    for (size_t i = 1; i < length; i++) {
-        if ((text[i] & 0xc0) != 0x80)
-            return 0;
-        *code = *code << 6 | (text[i] & 0x3FU);
-    }
-
-    const bool surrogate = *code >= 0xd800 && *code <= 0xdfff;
-
-    return *code < least_of_length[length] || *code > 0x10ffff || surrogate ? 0 : length;
+    *code = (uint32_t)character;
+    return length <= available && *code <= LAST_CODE_POINT ? length : 0;
 }
 
-/* iswprint() would not do: it depends on the locale, and passes the marks that reorder text. */
+/* iswprint() would not do: it passes the marks that reorder text, and fails the newest letters. */
 static bool is_visible(uint32_t code)
 {
     static const struct {
@@ -112,16 +102,16 @@ static bool is_visible(uint32_t code)
     return true;
 }
 
-static void print_escaped(const unsigned char *text)
+static void print_escaped(const char *text)
 {
     while (*text != '\0') {
         uint32_t code = 0;
-        const size_t length = decode_utf8(text, &code);
+        const size_t length = decode(text, &code);
 
         if (length > 0 && is_visible(code))
             fwrite(text, 1, length, stderr);
         else if (length <= 1)
-            fprintf(stderr, "\\x%02x", *text);
+            fprintf(stderr, "\\x%02x", (unsigned char)*text);
         else if (code <= 0xffff)
             fprintf(stderr, "\\u%04" PRIx32, code);
         else
@@ -141,7 +131,7 @@ void complain(const char *format, ...)
     va_end(arguments);
 
     fputs("tickwheel: ", stderr);
-    print_escaped((const unsigned char *)(message != NULL ? message : strerror(ENOMEM)));
+    print_escaped(message != NULL ? message : strerror(ENOMEM));
     fputc('\n', stderr);
     free(message);
 }

@@ -21,7 +21,7 @@ figure format_duration(tw_ns duration);
 /* "84.2 MiB", to three digits. */
 figure format_bytes(uint64_t bytes);
 
-/* Prints one line on standard error, with escapes for all that is not visible UTF-8 text. */
+/* Prints one line on standard error, with escapes for all that is not visible text. */
 void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Flushes standard output. If any write to it failed, complains and returns false. */
