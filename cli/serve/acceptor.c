@@ -40,6 +40,8 @@ int acceptor_start(echo_acceptor *acceptor)
 void acceptor_stop(echo_acceptor *acceptor)
 {
     tw_timer_cancel(acceptor->queue, &acceptor->retry);
+    watch(acceptor->epoll_fd, EPOLL_CTL_DEL, acceptor->fd, 0, NULL);
+    shutdown(acceptor->fd, SHUT_RD);
 }
 
 /* Returns a socket or a negative errno. The place comes first, or two workers could share it. */

@@ -24,6 +24,8 @@ typedef struct {
 
 /* Watches the listener, with the acceptor as its source. Returns 0 or a negative errno. */
 int acceptor_start(echo_acceptor *acceptor);
+
+/* Refuses the clients that wait, and all who come later, and gives up the port. */
 void acceptor_stop(echo_acceptor *acceptor);
 
 /* Hands `on_client` the socket of each client that waits, as long as there is room. */

@@ -1,6 +1,7 @@
 /*
  * A connection's life. It either waits to read, or holds unsent bytes and waits to write. So a
  * client that does not read is not read from, and the end of input is seen only once all is sent.
+ * When we end it while some of the echo is still on its way, it lingers before it is closed.
  */
 #include "connection.h"
 
@@ -17,30 +18,81 @@
 /* The kernel stamps what it sends with a clock that steps by up to this much. */
 #define KERNEL_CLOCK_STEP TW_MS(10)
 
+/* No event tells that a client has received everything, so a connection that lingers has to ask. */
+#define LINGER_CHECK_INTERVAL TW_MS(25)
+#define LONGEST_LINGER TW_SEC(2)
+
 struct echo_connection {
-    tw_timer timer; /* always pending, for the idle limit or the lifetime, whichever is first */
-    tw_ns end_of_life;
+    tw_timer timer;    /* always pending: for the earlier of the two limits, or to check a linger */
+    tw_ns end_of_life; /* or the end of the linger */
+    echo_connection *next_to_end;
     uint64_t in_kernel; /* the send buffer's length at the last expiry, plus all sent since */
     char *unsent;       /* NULL while waiting to read */
     size_t unsent_from, unsent_to;
     int fd;
+    bool lingers;
 };
 
 /* What a try at I/O came to. */
 typedef enum { IO_BLOCKED, IO_PROGRESS, IO_ENDED, IO_FAILED } io_result;
 
-static void close_socket(connection_set *set, int fd, close_reason reason)
-{
-    acceptor_release(set->acceptor, fd);
-    set->totals.closed[reason]++;
-}
-
-static void close_connection(connection_set *set, echo_connection *connection, close_reason reason)
+static void close_connection(connection_set *set, echo_connection *connection)
 {
     tw_timer_cancel(set->queue, &connection->timer);
-    close_socket(set, connection->fd, reason);
+    acceptor_release(set->acceptor, connection->fd);
     free(connection->unsent);
     free(connection);
+}
+
+/* The number of bytes that we have sent and the client's kernel has not acknowledged. */
+static uint64_t bytes_on_their_way(const echo_connection *connection)
+{
+    int length = 0;
+
+    return ioctl(connection->fd, TIOCOUTQ, &length) == 0 ? (uint64_t)length : 0;
+}
+
+static void on_linger_check(tw_queue *queue, tw_timer *timer)
+{
+    echo_connection *const connection = timer->data;
+
+    if (bytes_on_their_way(connection) == 0 || tw_queue_now(queue) >= connection->end_of_life)
+        close_connection(tw_queue_data(queue), connection);
+}
+
+static void plan_linger_checks(connection_set *set, echo_connection *connection)
+{
+    tw_timer_set_callback(&connection->timer, on_linger_check);
+    tw_timer_start(set->queue, &connection->timer, LINGER_CHECK_INTERVAL, LINGER_CHECK_INTERVAL);
+}
+
+/*
+ * The kernel answers input for a closed socket with a reset, and drops what it had yet to deliver.
+ * So while there is any, this only tells the client that no more will come, and stays open.
+ * The shutdown fails if the connection is broken, and then nothing can be delivered.
+ */
+static void end_connection(connection_set *set, echo_connection *connection, close_reason reason)
+{
+    const bool delivered = bytes_on_their_way(connection) == 0;
+
+    set->totals.closed[reason]++;
+    if (shutdown(connection->fd, SHUT_WR) != 0 || delivered || reason == CLOSED_BY_CLIENT ||
+        watch(set->epoll_fd, EPOLL_CTL_MOD, connection->fd, EPOLLIN, connection) != 0) {
+        close_connection(set, connection);
+        return;
+    }
+    connection->lingers = true;
+    connection->end_of_life = tw_ns_add(tw_queue_now(set->queue), LONGEST_LINGER);
+    plan_linger_checks(set, connection);
+}
+
+/* After the end of input nothing can cause a reset, and the kernel delivers the rest by itself. */
+static void discard_input(connection_set *set, echo_connection *connection)
+{
+    const ssize_t received = recv(connection->fd, set->buffer, sizeof set->buffer, 0);
+
+    if (received == 0 || (received < 0 && errno != EAGAIN))
+        close_connection(set, connection);
 }
 
 /* The whole cost of an idle timeout: no system call, and usually no move on the wheel. */
@@ -119,16 +171,20 @@ static void settle(connection_set *set, echo_connection *connection, io_result r
     if (result == IO_PROGRESS)
         note_activity(set, connection, tw_queue_now(set->queue));
     else if (result == IO_ENDED)
-        close_connection(set, connection, CLOSED_BY_CLIENT);
+        end_connection(set, connection, CLOSED_BY_CLIENT);
     else if (result == IO_FAILED)
-        close_connection(set, connection, CLOSED_ON_ERROR);
+        end_connection(set, connection, CLOSED_ON_ERROR);
 }
 
-/* The event's bits do not matter: after EPOLLERR or EPOLLHUP, either call reports the cause. */
+/* The event's bits do not matter: after EPOLLERR or EPOLLHUP, each call reports the cause. */
 void connection_ready(connection_set *set, echo_connection *connection)
 {
-    settle(set, connection,
-           connection->unsent == NULL ? echo(set, connection) : send_unsent(set, connection));
+    if (connection->lingers)
+        discard_input(set, connection);
+    else if (connection->unsent == NULL)
+        settle(set, connection, echo(set, connection));
+    else
+        settle(set, connection, send_unsent(set, connection));
 }
 
 /*
@@ -140,12 +196,11 @@ static tw_ns time_since_drain(echo_connection *connection)
 {
     struct tcp_info info;
     socklen_t size = sizeof info;
-    int length = 0;
+    const uint64_t length = bytes_on_their_way(connection);
 
-    if (connection->in_kernel == 0 || ioctl(connection->fd, TIOCOUTQ, &length) != 0 ||
-        (uint64_t)length >= connection->in_kernel)
+    if (length >= connection->in_kernel)
         return TW_NEVER;
-    connection->in_kernel = (uint64_t)length;
+    connection->in_kernel = length;
     if (getsockopt(connection->fd, IPPROTO_TCP, TCP_INFO, &info, &size) != 0)
         return TW_NEVER;
     return TW_MS(info.tcpi_last_data_sent);
@@ -158,7 +213,7 @@ static void on_timeout(tw_queue *queue, tw_timer *timer)
     const tw_ns now = tw_queue_now(queue);
 
     if (now >= connection->end_of_life) {
-        close_connection(set, connection, CLOSED_AT_LIFETIME);
+        end_connection(set, connection, CLOSED_AT_LIFETIME);
         return;
     }
 
@@ -176,7 +231,7 @@ static void on_timeout(tw_queue *queue, tw_timer *timer)
     if (tw_ns_add(quiet, KERNEL_CLOCK_STEP) < set->limits.idle)
         note_activity(set, connection, now + KERNEL_CLOCK_STEP - quiet);
     else
-        close_connection(set, connection, CLOSED_IDLE);
+        end_connection(set, connection, CLOSED_IDLE);
 }
 
 void connection_open(connection_set *set, int fd)
@@ -186,23 +241,40 @@ void connection_open(connection_set *set, int fd)
 
     set->totals.accepted++;
     if (connection == NULL) {
-        close_socket(set, fd, CLOSED_ON_ERROR);
+        set->totals.closed[CLOSED_ON_ERROR]++;
+        acceptor_release(set->acceptor, fd);
         return;
     }
     *connection = (echo_connection){.fd = fd, .end_of_life = tw_ns_add(now, set->limits.lifetime)};
     tw_timer_init(&connection->timer, on_timeout, connection);
     note_activity(set, connection, now);
     if (watch(set->epoll_fd, EPOLL_CTL_ADD, fd, EPOLLIN, connection) != 0)
-        close_connection(set, connection, CLOSED_ON_ERROR);
+        end_connection(set, connection, CLOSED_ON_ERROR);
 }
 
-static void on_exit_close(tw_queue *queue, tw_timer *timer)
+static void add_to_ending(tw_queue *queue, tw_timer *timer)
 {
-    close_connection(tw_queue_data(queue), timer->data, CLOSED_AT_EXIT);
+    connection_set *const set = tw_queue_data(queue);
+    echo_connection *const connection = timer->data;
+
+    connection->next_to_end = set->to_end;
+    set->to_end = connection;
 }
 
-/* Every connection has a pending timer, so the queue doubles as the list of them. */
-void connection_close_all(connection_set *set)
+/*
+ * Every connection has a pending timer, so the queue doubles as the list of them. A timer that was
+ * started during the clear might be cleared too, so the lingers begin after it.
+ */
+void connection_end_all(connection_set *set)
 {
-    tw_queue_clear(set->queue, on_exit_close);
+    tw_queue_clear(set->queue, add_to_ending);
+    while (set->to_end != NULL) {
+        echo_connection *const connection = set->to_end;
+
+        set->to_end = connection->next_to_end;
+        if (connection->lingers)
+            plan_linger_checks(set, connection);
+        else
+            end_connection(set, connection, CLOSED_AT_EXIT);
+    }
 }

@@ -28,6 +28,8 @@ typedef struct {
     uint64_t bytes_echoed;
 } echo_totals;
 
+typedef struct echo_connection echo_connection;
+
 /* The caller fills in the first four fields, owns what they name, and zeroes the rest. */
 typedef struct {
     time_limits limits;
@@ -35,10 +37,9 @@ typedef struct {
     tw_queue *queue;         /* its data is this set */
     echo_acceptor *acceptor; /* where the sockets come from, and go back to */
     echo_totals totals;
-    char buffer[64 * 1024]; /* every connection reads into this, so an idle one needs none */
+    echo_connection *to_end; /* a list, used only by connection_end_all() */
+    char buffer[64 * 1024];  /* every connection reads into this, so an idle one needs none */
 } connection_set;
-
-typedef struct echo_connection echo_connection;
 
 /* Takes over a socket from the acceptor, with the connection as its source. A failure closes it. */
 void connection_open(connection_set *set, int fd);
@@ -46,7 +47,10 @@ void connection_open(connection_set *set, int fd);
 /* Handles any epoll event. It may free this connection, and no other. */
 void connection_ready(connection_set *set, echo_connection *connection);
 
-/* Closes every connection. No other timer may be pending on the queue. */
-void connection_close_all(connection_set *set);
+/*
+ * Ends every connection. No other timer may be pending on the queue. Some may linger, so go on with
+ * the loop until the queue is empty.
+ */
+void connection_end_all(connection_set *set);
 
 #endif

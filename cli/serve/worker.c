@@ -88,32 +88,41 @@ static bool handle_batch(echo_worker *worker, const struct epoll_event *events, 
     return true;
 }
 
+/* Returns false when it is time to exit, or the worker has failed. */
+static bool run_once(echo_worker *worker)
+{
+    struct epoll_event events[EVENTS_PER_BATCH];
+    const int timeout = worker->watches_queue ? -1 : tw_queue_timeout_ms(worker->queue);
+    const int count = epoll_wait(worker->epoll_fd, events, EVENTS_PER_BATCH, timeout);
+
+    if (count < 0 && errno != EINTR) {
+        worker->error = errno;
+        kill(getpid(), SIGTERM); /* the main thread waits for nothing else */
+        return false;
+    }
+    if (!handle_batch(worker, events, count))
+        return false;
+
+    /* Only after the batch: a timeout frees a connection that an event may point to. */
+    tw_queue_run(worker->queue);
+    return true;
+}
+
 void *worker_run(void *argument)
 {
     echo_worker *const worker = argument;
-    struct epoll_event events[EVENTS_PER_BATCH];
-
-    for (;;) {
-        const int timeout = worker->watches_queue ? -1 : tw_queue_timeout_ms(worker->queue);
-        const int count = epoll_wait(worker->epoll_fd, events, EVENTS_PER_BATCH, timeout);
-
-        if (count < 0 && errno != EINTR) {
-            worker->error = errno;
-            kill(getpid(), SIGTERM); /* the main thread waits for nothing else */
-            break;
-        }
-        if (!handle_batch(worker, events, count))
-            break;
-
-        /* Only after the batch: a timeout frees a connection that an event may point to. */
-        tw_queue_run(worker->queue);
-    }
-
     tw_stats stats;
+
+    while (run_once(worker))
+        continue;
+
+    watch(worker->epoll_fd, EPOLL_CTL_DEL, worker->server->stop_fd, 0, NULL);
+    acceptor_stop(&worker->acceptor);
+    connection_end_all(&worker->connections);
+    while (tw_queue_count(worker->queue) > 0 && run_once(worker))
+        continue;
 
     tw_queue_stats(worker->queue, &stats);
     worker->unfinished_passes = stats.unfinished_passes;
-    acceptor_stop(&worker->acceptor);
-    connection_close_all(&worker->connections);
     return NULL;
 }

@@ -41,7 +41,7 @@ typedef struct {
 /* Sets up a zeroed worker, which takes over the listener. Returns 0 or a negative errno. */
 int worker_open(echo_worker *worker, echo_server *server, int listen_fd);
 
-/* A thread's function: serves until `stop_fd` is readable, then closes every connection. */
+/* A thread's function: serves until `stop_fd` is readable, then ends every connection. */
 void *worker_run(void *argument);
 
 /* Undoes worker_open(), also one that failed. */

@@ -80,6 +80,10 @@ Bytes come back in order, even after the client has shut down its sending side.
 While a client does not read, the server does not read from it. When descriptors
 run out, new connections wait until some are free.
 
+When the server ends a connection, at a limit or at its exit, the bytes that it
+has echoed still arrive. While any are on their way, it keeps the socket open
+for up to 2 s, and discards further input, which would otherwise cause a reset.
+
 A client that reads slowly is not idle as long as TCP shows that it reads. Its
 kernel asks for more only once a good part of its receive buffer is free, so it
 must read that much, 64 KiB or more on loopback, within the idle limit.

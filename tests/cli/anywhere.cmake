@@ -24,9 +24,9 @@ function(expect_member pattern)
   endif()
 endfunction()
 
-expect("load --timers 20k --delay 1ms..200ms --workers 2 --threads 3 --seed 7 --json" 0 "^{")
-expect_member(20000 started)
-expect_member(20000 fired)
+expect("load --timers 20001 --delay 1ms..200ms --workers 2 --threads 3 --seed 7 --json" 0 "^{")
+expect_member(20001 started)
+expect_member(20001 fired)
 foreach(key cancelled aborted early lost too_often)
   expect_member(0 ${key})
 endforeach()
@@ -42,7 +42,17 @@ expect_member("[0-9.]*" library_bytes_per_timer)
 expect_member(OFF interrupted)
 
 expect("load --timers 100 --delay 0 --period 1ms --calls 20 --tick 2ms" 0 "fired +2,000\n")
-expect("load --timers=1e3 --delay 1h --cancel 100%" 0 "cancelled +1,000\n")
+expect("load --timers=1,000 --delay 1h --cancel 100%" 0 "cancelled +1,000\n")
+expect("load --timers 3 --delay 0 --threads 8 --workers 4" 0 "fired +3\n")
+
+# A coarse tick shows as lateness: here 50 ms or more.
+expect("load --timers 1k --delay 1ms..101ms --tick 100ms --json" 0 "^{")
+expect_member("([5-9]|[1-9][0-9]+)[0-9][0-9][0-9][0-9][0-9][0-9][0-9]" lateness_ns max)
+
+# The share is rounded to the nearest timer, and a periodic timer may be cancelled in mid-call.
+expect("load --timers 9 --delay 1s --cancel 30%" 0 "fired +6\n.*cancelled +3\n")
+expect("load --timers 2k --delay 0 --period 10us --calls 1e9 --tick 1us --cancel 1" 0
+       "cancelled +2,000\n")
 
 # Each system has its own getopt_long().
 expect("load --delay nonsense --help" 0 "--timers N .*\\[1M\\]")
@@ -56,6 +66,14 @@ expect("load --timer 5" 2 "unknown flag '--timer'")
 expect("load --t 1" 2 "unknown flag '--t'")
 expect("load --json -xy" 2 "unknown flag '-xy'")
 expect("load --delay 0 s" 2 "'s': expected a flag")
+
+# Text stays text in the C locale, and in Windows's code page. Wine itself needs to be told UTF-8.
+if(SYSTEM STREQUAL "Windows")
+  set(ENV{LC_ALL} C.UTF-8)
+else()
+  set(ENV{LC_ALL} C)
+endif()
+expect("café" 2 "unknown command 'caf[^\\?]+':")
 
 if(NOT SYSTEM STREQUAL "Linux")
   expect("serve --listen 127.0.0.1:0" 1 "only on Linux")

@@ -9,44 +9,52 @@
 
 enum { CHUNK = 32 * 1024 };
 
-void server_start(server *echo, const char *flags)
+test_server server;
+
+void server_start_as(program process, const char *flags)
 {
-    const char *const line = echo->process.out;
+    const char *const line = server.process.out;
     char arguments[256];
 
+    server.process = process;
     snprintf(arguments, sizeof arguments, "serve --listen 127.0.0.1:0 %s", flags);
-    program_start(&echo->process, arguments);
-    program_await_line(&echo->process);
-    if (sscanf(line, "listening on [%63[^]]]:%7[0-9]", echo->host, echo->port) != 2)
-        assert_int_equal(sscanf(line, "listening on %63[^:]:%7[0-9]", echo->host, echo->port), 2);
+    program_start(&server.process, arguments);
+    program_await_line(&server.process);
+    if (sscanf(line, "listening on [%63[^]]]:%7[0-9]", server.host, server.port) != 2)
+        assert_int_equal(sscanf(line, "listening on %63[^:]:%7[0-9]", server.host, server.port), 2);
 }
 
-void server_stop(server *echo)
+void server_start(const char *flags)
 {
-    kill(echo->process.pid, SIGTERM);
+    server_start_as((program){0}, flags);
+}
 
-    const int status = program_finish(&echo->process);
+void server_stop(void)
+{
+    kill(server.process.pid, SIGTERM);
 
-    assert_string_equal(echo->process.err, "");
+    const int status = program_finish(&server.process);
+
+    assert_string_equal(server.process.err, "");
     assert_int_equal(status, 0);
 }
 
-void server_freeze(const server *echo)
+void server_freeze(void)
 {
-    kill(echo->process.pid, SIGSTOP);
-    assert_int_equal(waitpid(echo->process.pid, NULL, WUNTRACED), echo->process.pid);
+    kill(server.process.pid, SIGSTOP);
+    assert_int_equal(waitpid(server.process.pid, NULL, WUNTRACED), server.process.pid);
 }
 
-uint64_t server_total(const server *echo, const char *label)
+uint64_t server_total(const char *label)
 {
-    return program_figure(&echo->process, label);
+    return program_figure(&server.process, label);
 }
 
-void assert_does_not_spin(const server *echo)
+void assert_does_not_spin(void)
 {
     clockid_t cpu = 0;
 
-    assert_int_equal(clock_getcpuclockid(echo->process.pid, &cpu), 0);
+    assert_int_equal(clock_getcpuclockid(server.process.pid, &cpu), 0);
 
     const tw_ns before = read_clock(cpu);
 
@@ -54,13 +62,13 @@ void assert_does_not_spin(const server *echo)
     assert_at_most(read_clock(cpu) - before, TW_MS(30));
 }
 
-int client_connect(const server *echo)
+int client_connect(void)
 {
     const struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICHOST};
     const int buffer_size = 16 * 1024;
     struct addrinfo *address = NULL;
 
-    assert_int_equal(getaddrinfo(echo->host, echo->port, &hints, &address), 0);
+    assert_int_equal(getaddrinfo(server.host, server.port, &hints, &address), 0);
 
     const int fd = socket(address->ai_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
 
@@ -119,14 +127,12 @@ bool readable_within(int fd, tw_ns timeout)
 
 size_t send_until_blocked(int fd)
 {
-    /* Far more than the kernel's buffers hold. */
-    const size_t too_much = (size_t)256 << 20;
     size_t total = 0;
 
     do {
-        total += send_pattern(fd, total, too_much - total);
-        assert_true(total < too_much);
-    } while (errno == EAGAIN && ready_within(fd, POLLOUT, TW_MS(150)));
+        total += send_pattern(fd, total, BEYOND_ALL_BUFFERS - total);
+    } while (total < BEYOND_ALL_BUFFERS && errno == EAGAIN &&
+             ready_within(fd, POLLOUT, TW_MS(150)));
     return total;
 }
 

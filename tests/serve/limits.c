@@ -3,37 +3,34 @@
 
 #include <poll.h>
 
-static void out_of_descriptors_it_pauses_and_resumes(void **state)
+TEST(out_of_descriptors_it_pauses_and_resumes)
 {
-    server echo = {.process = {.resource = RLIMIT_NOFILE, .limit = {32, 32}}};
     int clients[64];
 
-    server_start(&echo, "--idle 800ms");
+    server_start_as((program){.resource = RLIMIT_NOFILE, .limit = {32, 32}}, "--idle 800ms");
     for (size_t i = 0; i < ARRAY_LENGTH(clients); i++)
-        clients[i] = client_connect(&echo);
+        clients[i] = client_connect();
     assert_echoes(clients[0]);
-    assert_does_not_spin(&echo);
+    assert_does_not_spin();
 
-    const int latecomer = client_connect(&echo);
+    const int latecomer = client_connect();
 
     assert_echoes(latecomer);
     await_close(clients[0]);
-    server_stop(&echo);
-    assert_int_equal(server_total(&echo, "accepted"), 65);
-    assert_at_least(server_total(&echo, "closed idle"), 33);
+    server_stop();
+    assert_int_equal(server_total("accepted"), 65);
+    assert_at_least(server_total("closed idle"), 33);
 }
 
-static void it_raises_its_own_descriptor_limit(void **state)
+TEST(it_raises_its_own_descriptor_limit)
 {
-    server echo = {.process = {.resource = RLIMIT_NOFILE, .limit = {32, 256}}};
-
-    server_start(&echo, "--idle none");
+    server_start_as((program){.resource = RLIMIT_NOFILE, .limit = {32, 256}}, "--idle none");
     for (int i = 0; i < 64; i++)
-        assert_echoes(client_connect(&echo));
-    server_stop(&echo);
+        assert_echoes(client_connect());
+    server_stop();
 }
 
-static void too_few_descriptors_for_the_workers_is_an_error(void **state)
+TEST(too_few_descriptors_for_the_workers_is_an_error)
 {
     program child = {.resource = RLIMIT_NOFILE, .limit = {32, 32}};
 
@@ -42,23 +39,22 @@ static void too_few_descriptors_for_the_workers_is_an_error(void **state)
     assert_contains(child.err, "Too many open files");
 }
 
-static void max_connections_holds_over_all_workers(void **state)
+TEST(max_connections_holds_over_all_workers)
 {
     enum { PLACES = 3, CLIENTS = 12 };
     struct pollfd waiting[CLIENTS];
     int admitted[PLACES];
-    server echo = {0};
 
-    server_start(&echo, "--idle none --workers 4 --max-connections 3");
+    server_start("--idle none --workers 4 --max-connections 3");
     for (size_t i = 0; i < PLACES; i++) {
-        admitted[i] = client_connect(&echo);
+        admitted[i] = client_connect();
         assert_echoes(admitted[i]);
     }
     for (size_t i = 0; i < CLIENTS; i++) {
-        waiting[i] = (struct pollfd){.fd = client_connect(&echo), .events = POLLIN};
+        waiting[i] = (struct pollfd){.fd = client_connect(), .events = POLLIN};
         send_pattern(waiting[i].fd, 0, 10);
     }
-    assert_does_not_spin(&echo);
+    assert_does_not_spin();
     assert_int_equal(poll(waiting, CLIENTS, 0), 0);
 
     /* One free place has to go round them all, whichever worker each is waiting for. */
@@ -73,33 +69,18 @@ static void max_connections_holds_over_all_workers(void **state)
         close(next->fd);
         next->fd = -1;
     }
-    server_stop(&echo);
+    server_stop();
 }
 
-static void a_signal_ends_a_server_that_has_paused(void **state)
+TEST(a_signal_ends_a_server_that_has_paused)
 {
-    server echo = {0};
+    server_start("--idle none --max-connections 1");
+    assert_echoes(client_connect());
 
-    server_start(&echo, "--idle none --max-connections 1");
-    assert_echoes(client_connect(&echo));
-
-    const int waiting = client_connect(&echo);
+    const int waiting = client_connect();
 
     assert_false(readable_within(waiting, TW_MS(100)));
-    server_stop(&echo);
+    server_stop();
     await_close(waiting);
-    assert_int_equal(server_total(&echo, "accepted"), 1);
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(out_of_descriptors_it_pauses_and_resumes),
-        cmocka_unit_test(it_raises_its_own_descriptor_limit),
-        cmocka_unit_test(too_few_descriptors_for_the_workers_is_an_error),
-        cmocka_unit_test(max_connections_holds_over_all_workers),
-        cmocka_unit_test(a_signal_ends_a_server_that_has_paused),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    assert_int_equal(server_total("accepted"), 1);
 }
