@@ -110,7 +110,6 @@ def one_thread(figures: Figures, timers: int) -> list[str]:
     columns: Axis = {
         f"{workload}, {metric[-2:].replace('u', 'µ')}": dict(workload=workload, metric=metric)
         for workload, metric in ONE_THREAD.items()
-        if any(job.workload == workload and job.timers == timers for job in figures)
     }
     columns["bytes per timer"] = dict(workload="churn", metric="bytes")
     return grid(figures, f"{timers:,} timers", rows, columns, timers=timers)
@@ -145,13 +144,13 @@ def place(job: Job) -> str:
     """What sets a job apart from the others of its workload."""
     rows = [row for row in ROWS if job.workload in row.workloads.split()]
     if len({count for row in rows for count in row.threads}) > 1:
-        return f"{count_threads(job.threads)}: "
-    return f"{job.timers:,}: " if len({n for row in rows for n in row.timers}) > 1 else ""
+        return f" with {count_threads(job.threads)}"
+    return f" at {job.timers:,}" if len({n for row in rows for n in row.timers}) > 1 else ""
 
 
 def losses(figures: Figures) -> list[str]:
     """The floor is no peer: it lacks most of what a manager does."""
-    found: dict[tuple[str, ...], list[str]] = {}
+    found: dict[str, list[str]] = {}
     for job in figures:
         peers = [other for other in figures if other == job.rival(other.subject)
                  and other.subject not in OURS and other.subject != "floor"]
@@ -161,11 +160,11 @@ def losses(figures: Figures) -> list[str]:
             best, peer = min((typical(figures, each, metric) or 0, each.subject) for each in peers)
             ours = typical(figures, job, metric) or 0
             if ours > LEVEL * best > 0:
-                key = (name(job.subject), job.workload, f"`{metric}`")
-                found.setdefault(key, []).append(f"{place(job)}{number(ours / best)} × {peer}")
-    rows = [[*key, "; ".join(texts)] for key, texts in sorted(found.items())]
-    heads = ["ours", "workload", "figure", "at that many timers or threads"]
-    return markdown(heads, rows, "---") if rows else ["No peer was faster in this run."]
+                what = f"{job.workload}{place(job)}, `{metric}`"
+                found.setdefault(what, []).append(
+                    f"{name(job.subject)} {number(ours / best)} × {peer}")
+    rows = [[what, "; ".join(texts)] for what, texts in sorted(found.items())]
+    return markdown(["figure", "ours"], rows, "---") if rows else ["No peer was faster in this run."]
 
 
 def machine(machines: dict[str, str]) -> list[str]:
@@ -204,7 +203,6 @@ def make_tables(figures: Figures, machines: dict[str, str]) -> dict[str, list[st
         "machine": machine(machines),
         "hundred": one_thread(figures, 100),
         "million": one_thread(figures, M),
-        "ten-million": one_thread(figures, 10 * M),
         "whole": one_each(figures, WHOLE),
         "saturated": grid(
             figures, "requests in flight",
