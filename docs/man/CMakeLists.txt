@@ -3,27 +3,24 @@ find_program(TICKWHEEL_AWK awk)
 find_program(TICKWHEEL_SCDOC scdoc)
 set(pages "")
 
-if(TICKWHEEL_AWK)
-  set(script ${CMAKE_CURRENT_SOURCE_DIR}/from_header.awk)
-  set(headers wheel.h ns.h stats.h queue.h uv.h manager.h tickwheel.hpp)
-  list(TRANSFORM headers PREPEND ${PROJECT_SOURCE_DIR}/include/tickwheel/)
-
-  set(commands "")
-  foreach(header IN LISTS headers)
-    list(APPEND commands
-         COMMAND ${TICKWHEEL_AWK} -v folder=man3 -v version=${PROJECT_VERSION} -f ${script} ${header})
-  endforeach()
+# A page such as tickwheel::Timer has a name that no file on Windows can have.
+if(TICKWHEEL_AWK AND NOT CMAKE_HOST_WIN32)
+  set(reader ${CMAKE_CURRENT_SOURCE_DIR}/read_headers.awk)
+  set(writer ${CMAKE_CURRENT_SOURCE_DIR}/write_pages.awk)
+  file(GLOB headers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/include/tickwheel/*)
+  list(FILTER headers EXCLUDE REGEX "/(export\\.h|detail[^/]*|[a-z_]+_state\\.hpp)$")
 
   # The folder is made afresh, so that a name which has left the headers leaves no page.
-  add_custom_command(OUTPUT man3.stamp DEPENDS ${script} ${headers}
+  add_custom_command(OUTPUT man3.stamp DEPENDS ${reader} ${writer} ${headers}
                      COMMAND ${CMAKE_COMMAND} -E rm -rf man3
                      COMMAND ${CMAKE_COMMAND} -E make_directory man3
-                     ${commands}
+                     COMMAND ${TICKWHEEL_AWK} -v folder=man3 -v version=${PROJECT_VERSION}
+                             -f ${reader} -f ${writer} ${headers}
                      COMMAND ${CMAKE_COMMAND} -E touch man3.stamp VERBATIM)
   list(APPEND pages man3.stamp)
   install(DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/man3 TYPE MAN)
 else()
-  message(STATUS "tickwheel: building no man pages for the calls, because awk is not installed.")
+  message(STATUS "tickwheel: building no man pages for the calls, which need awk and Unix.")
 endif()
 
 if(TICKWHEEL_SCDOC)

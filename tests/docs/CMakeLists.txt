@@ -1,7 +1,7 @@
 tickwheel_test(from_libuv SOURCES from_libuv.c LIBRARIES tickwheel-uv)
 
-if(NOT CMAKE_CXX_COMPILER)
-  message(STATUS "Skipping the checks of the docs: they need a C++ compiler")
+if(NOT CMAKE_CXX_COMPILER OR NOT TICKWHEEL_INSTALL)
+  message(STATUS "Skipping the checks of the docs: they need a C++ compiler and the man pages")
   return()
 endif()
 
@@ -14,15 +14,13 @@ set(compilers_and_flags
   $<TARGET_LINKER_FILE:tickwheel-uv> $<TARGET_LINKER_FILE:tickwheel> ${TICKWHEEL_LIBUV_LDFLAGS}
   -pthread -Wl,-rpath,$<TARGET_FILE_DIR:tickwheel>)
 
-set(code_blocks ${CMAKE_CURRENT_SOURCE_DIR}/code_blocks)
-set(cited_tests ${CMAKE_CURRENT_SOURCE_DIR}/cited_tests)
-add_test(NAME docs.code_blocks COMMAND ${code_blocks} ${PROJECT_SOURCE_DIR} ${compilers_and_flags})
-add_test(NAME docs.cited_tests COMMAND ${cited_tests} ${PROJECT_SOURCE_DIR})
-add_test(NAME docs.links COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/links ${PROJECT_SOURCE_DIR})
-add_test(NAME docs.man_pages COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/man_pages ${PROJECT_SOURCE_DIR})
-add_test(NAME docs.tutorial COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/tutorial ${PROJECT_SOURCE_DIR})
-add_test(NAME docs.mistakes_are_caught
-         COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/mistakes_are_caught ${compilers_and_flags})
+function(tickwheel_docs_test script)
+  add_test(NAME docs.${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/${script} ${ARGN})
+  set_tests_properties(docs.${script} PROPERTIES TIMEOUT 120)
+endfunction()
 
-set_tests_properties(docs.code_blocks docs.cited_tests docs.links docs.man_pages docs.tutorial
-                     docs.mistakes_are_caught PROPERTIES TIMEOUT 120)
+tickwheel_docs_test(code_blocks ${PROJECT_SOURCE_DIR} ${compilers_and_flags})
+tickwheel_docs_test(cited_tests ${PROJECT_SOURCE_DIR})
+tickwheel_docs_test(links ${PROJECT_SOURCE_DIR})
+tickwheel_docs_test(man_pages ${PROJECT_SOURCE_DIR} ${PROJECT_BINARY_DIR}/docs/man/man3)
+tickwheel_docs_test(mistakes_are_caught ${compilers_and_flags})

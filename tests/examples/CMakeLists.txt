@@ -15,14 +15,12 @@ set_tests_properties(examples.tutorial_server PROPERTIES TIMEOUT 60)
 tickwheel_test(stalled_epoll SOURCES idle_epoll.c LIBRARIES tickwheel)
 tickwheel_test(stalled_libuv SOURCES idle_libuv.c LIBRARIES tickwheel-uv)
 
-# tickwheel_stalled_test(<name> <source> <pkg-config module>), for a loop that needs the descriptor.
-function(tickwheel_stalled_test name source module)
-  pkg_check_modules(${name} QUIET IMPORTED_TARGET ${module})
-  if(TICKWHEEL_TIMERFD AND ${name}_FOUND)
-    tickwheel_test(${name} SOURCES ${source} LIBRARIES tickwheel PkgConfig::${name})
+# These loops need the queue's descriptor.
+set(loops glib io_uring libevent)
+set(modules glib-2.0 liburing libevent_core)
+foreach(loop module IN ZIP_LISTS loops modules)
+  pkg_check_modules(${loop} QUIET IMPORTED_TARGET ${module})
+  if(TICKWHEEL_TIMERFD AND ${loop}_FOUND)
+    tickwheel_test(stalled_${loop} SOURCES idle_${loop}.c LIBRARIES tickwheel PkgConfig::${loop})
   endif()
-endfunction()
-
-tickwheel_stalled_test(stalled_glib idle_glib.c glib-2.0)
-tickwheel_stalled_test(stalled_io_uring idle_io_uring.c liburing)
-tickwheel_stalled_test(stalled_libevent idle_libevent.c libevent_core)
+endforeach()

@@ -60,6 +60,8 @@ static int end(void **state)
     return 0;
 }
 
+TEST_FIXTURE(NULL, end)
+
 /* Sleeps for just as long as the queue says, as a loop does. */
 static void live_for(tw_ns duration)
 {
@@ -94,49 +96,47 @@ static void expect_log(const char *daily_lines, size_t minutely_count)
     assert_int_equal(minutely, minutely_count);
 }
 
-enum { MINUTES_A_DAY = 24 * 60, MINUTES_IN_THREE_DAYS = 3 * MINUTES_A_DAY };
+enum { MINUTES_A_DAY = 24 * 60 };
 
-static void when_summer_time_skips_two_oclock_the_job_runs_at_three(void **state)
+static void expect_three_days(const char *daily_lines)
+{
+    live_for(3 * DAY);
+    expect_log(daily_lines, (size_t)3 * MINUTES_A_DAY);
+}
+
+TEST(when_summer_time_skips_two_oclock_the_job_runs_at_three)
 {
     begin(BERLIN, utc_in_2030(3, 29, 12) + TW_MS(17500));
-    live_for(3 * DAY);
-    expect_log("2030-03-30 02:00:00: daily job, and again in 24.0 hours\n"
-               "2030-03-31 03:00:00 summer time: daily job, and again in 23.0 hours\n"
-               "2030-04-01 02:00:00 summer time: daily job, and again in 24.0 hours\n",
-               MINUTES_IN_THREE_DAYS);
+    expect_three_days("2030-03-30 02:00:00: daily job, and again in 24.0 hours\n"
+                      "2030-03-31 03:00:00 summer time: daily job, and again in 23.0 hours\n"
+                      "2030-04-01 02:00:00 summer time: daily job, and again in 24.0 hours\n");
 }
 
-static void when_its_end_repeats_two_oclock_the_job_runs_once(void **state)
+TEST(when_its_end_repeats_two_oclock_the_job_runs_once)
 {
     begin(BERLIN, utc_in_2030(10, 25, 12));
-    live_for(3 * DAY);
-    expect_log("2030-10-26 02:00:00 summer time: daily job, and again in 24.0 hours\n"
-               "2030-10-27 02:00:00 summer time: daily job, and again in 25.0 hours\n"
-               "2030-10-28 02:00:00: daily job, and again in 24.0 hours\n",
-               MINUTES_IN_THREE_DAYS);
+    expect_three_days("2030-10-26 02:00:00 summer time: daily job, and again in 24.0 hours\n"
+                      "2030-10-27 02:00:00 summer time: daily job, and again in 25.0 hours\n"
+                      "2030-10-28 02:00:00: daily job, and again in 24.0 hours\n");
 }
 
-static void summer_time_may_end_at_two_oclock(void **state)
+TEST(summer_time_may_end_at_two_oclock)
 {
     begin(NEW_YORK, utc_in_2030(11, 1, 12));
-    live_for(3 * DAY);
-    expect_log("2030-11-02 02:00:00 summer time: daily job, and again in 25.0 hours\n"
-               "2030-11-03 02:00:00: daily job, and again in 24.0 hours\n"
-               "2030-11-04 02:00:00: daily job, and again in 24.0 hours\n",
-               MINUTES_IN_THREE_DAYS);
+    expect_three_days("2030-11-02 02:00:00 summer time: daily job, and again in 25.0 hours\n"
+                      "2030-11-03 02:00:00: daily job, and again in 24.0 hours\n"
+                      "2030-11-04 02:00:00: daily job, and again in 24.0 hours\n");
 }
 
-static void summer_time_may_be_half_an_hour(void **state)
+TEST(summer_time_may_be_half_an_hour)
 {
     begin(LORD_HOWE, utc_in_2030(10, 4, 0));
-    live_for(3 * DAY);
-    expect_log("2030-10-05 02:00:00: daily job, and again in 24.0 hours\n"
-               "2030-10-06 02:30:00 summer time: daily job, and again in 23.5 hours\n"
-               "2030-10-07 02:00:00 summer time: daily job, and again in 24.0 hours\n",
-               MINUTES_IN_THREE_DAYS);
+    expect_three_days("2030-10-05 02:00:00: daily job, and again in 24.0 hours\n"
+                      "2030-10-06 02:30:00 summer time: daily job, and again in 23.5 hours\n"
+                      "2030-10-07 02:00:00 summer time: daily job, and again in 24.0 hours\n");
 }
 
-static void a_week_asleep_is_made_up_by_one_run_of_each(void **state)
+TEST(a_week_asleep_is_made_up_by_one_run_of_each)
 {
     begin(BERLIN, utc_in_2030(1, 1, 11));
     mock_clock_suspend(7 * DAY);
@@ -146,7 +146,7 @@ static void a_week_asleep_is_made_up_by_one_run_of_each(void **state)
                1 + MINUTES_A_DAY);
 }
 
-static void a_clock_that_is_set_back_repeats_no_day_and_silences_no_minute(void **state)
+TEST(a_clock_that_is_set_back_repeats_no_day_and_silences_no_minute)
 {
     begin(BERLIN, utc_in_2030(1, 1, 0));
     live_for(2 * HOUR);
@@ -166,7 +166,7 @@ static void play_the_user(uv_timer_t *timer)
     }
 }
 
-static void the_program_runs_both_jobs_until_ctrl_c(void **state)
+TEST(the_program_runs_both_jobs_until_ctrl_c)
 {
     uv_timer_t user;
 
@@ -175,20 +175,4 @@ static void the_program_runs_both_jobs_until_ctrl_c(void **state)
     uv_timer_start(&user, play_the_user, 1, 1);
     assert_int_equal(example_main(), 0);
     expect_log("2030-01-01 02:00:00: daily job, and again in 24.0 hours\n", 1);
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test_teardown(when_summer_time_skips_two_oclock_the_job_runs_at_three, end),
-        cmocka_unit_test_teardown(when_its_end_repeats_two_oclock_the_job_runs_once, end),
-        cmocka_unit_test_teardown(summer_time_may_end_at_two_oclock, end),
-        cmocka_unit_test_teardown(summer_time_may_be_half_an_hour, end),
-        cmocka_unit_test_teardown(a_week_asleep_is_made_up_by_one_run_of_each, end),
-        cmocka_unit_test_teardown(a_clock_that_is_set_back_repeats_no_day_and_silences_no_minute,
-                                  end),
-        cmocka_unit_test_teardown(the_program_runs_both_jobs_until_ctrl_c, end),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

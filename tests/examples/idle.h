@@ -1,19 +1,29 @@
 /*
- * What every idle_*.c example must do when its loop stalls. A test includes its example and then
- * this file, and defines serve() with the example's own functions.
+ * What every idle_*.c example must do when its loop stalls. A test names its example in EXAMPLE,
+ * includes this file, and defines serve() with the example's own functions.
  */
 #ifndef TICKWHEEL_TESTS_IDLE_H
 #define TICKWHEEL_TESTS_IDLE_H
+
+#define main example_main
+#include EXAMPLE /* NOLINT(bugprone-suspicious-include) */
+#undef main
 
 #include "support/clock.h"
 #include "support/test.h"
 
 #include <errno.h>
-#include <sys/ioctl.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
-#include <tickwheel/queue.h>
+/* What recv() would give for a byte that it leaves unread: 1, 0 at the end, or a negative errno. */
+static int peek(int fd)
+{
+    char byte = 0;
+    const ssize_t count = recv(fd, &byte, 1, MSG_DONTWAIT | MSG_PEEK);
+
+    return count < 0 ? -errno : (int)count;
+}
 
 /* More than an epoll example's batch or an io_uring example's ring holds. */
 enum { CROWD = 200 };
@@ -42,24 +52,16 @@ static void expect_all_read(tw_queue *queue, tw_timer *timer)
 {
     const scene *const self = timer->data;
 
-    for (size_t i = 0; i < self->count; i++) {
-        int unread = -1;
-
-        assert_int_equal(ioctl(self->sockets[i], FIONREAD, &unread), 0);
-        assert_int_equal(unread, 0);
-    }
+    for (size_t i = 0; i < self->count; i++)
+        assert_int_equal(peek(self->sockets[i]), -EAGAIN);
 }
 
 static void expect_all_open(tw_queue *queue, tw_timer *timer)
 {
     scene *const self = timer->data;
 
-    for (size_t i = 0; i < self->count; i++) {
-        char byte = 0;
-
-        assert_int_equal(recv(self->clients[i], &byte, 1, MSG_DONTWAIT), -1);
-        assert_int_equal(errno, EAGAIN);
-    }
+    for (size_t i = 0; i < self->count; i++)
+        assert_int_equal(peek(self->clients[i]), -EAGAIN);
     self->checked = true;
 }
 
@@ -94,38 +96,25 @@ static void play(size_t count, bool send_in_stall, tw_timer_fn ahead_of_timeouts
 
     assert_true(self.checked);
     for (size_t i = 0; i < count; i++) {
-        char byte = 0;
-
-        assert_int_equal(recv(self.clients[i], &byte, 1, MSG_DONTWAIT), 0);
+        assert_int_equal(peek(self.clients[i]), 0);
         close(self.clients[i]);
     }
     tw_queue_free(self.queue);
 }
 
-static void timers_run_after_io(void **state)
+TEST(timers_run_after_io)
 {
     play(2, true, expect_all_read);
 }
 
-static void a_crowd_that_spoke_during_a_stall_is_not_idle(void **state)
+TEST(a_crowd_that_spoke_during_a_stall_is_not_idle)
 {
     play(CROWD, true, NULL);
 }
 
-static void a_byte_that_came_since_the_last_poll_counts(void **state)
+TEST(a_byte_that_came_since_the_last_poll_counts)
 {
     play(2, false, send_one_byte_each);
-}
-
-static int run_idle_tests(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(timers_run_after_io),
-        cmocka_unit_test(a_crowd_that_spoke_during_a_stall_is_not_idle),
-        cmocka_unit_test(a_byte_that_came_since_the_last_poll_counts),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }
 
 #endif

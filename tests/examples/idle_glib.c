@@ -1,7 +1,4 @@
-#define main example_main
-#include "../../examples/idle_glib.c" /* NOLINT(bugprone-suspicious-include) */
-#undef main
-
+#define EXAMPLE "../../examples/idle_glib.c"
 #include "idle.h"
 
 /* The queue's source is added first, so GLib calls it before those of the connections. */
@@ -16,9 +13,4 @@ static void serve(scene *self)
     while (tw_queue_count(self->queue) > 0)
         g_main_context_iteration(NULL, TRUE);
     g_source_remove(driver.source);
-}
-
-int main(void)
-{
-    return run_idle_tests();
 }

@@ -1,7 +1,4 @@
-#define main example_main
-#include "../../examples/idle_io_uring.c" /* NOLINT(bugprone-suspicious-include) */
-#undef main
-
+#define EXAMPLE "../../examples/idle_io_uring.c"
 #include "idle.h"
 
 static void serve(scene *self)
@@ -13,9 +10,4 @@ static void serve(scene *self)
     stall(self);
     run_loop(self->queue);
     io_uring_queue_exit(&ring);
-}
-
-int main(void)
-{
-    return run_idle_tests();
 }

@@ -1,7 +1,4 @@
-#define main example_main
-#include "../../examples/idle_libevent.c" /* NOLINT(bugprone-suspicious-include) */
-#undef main
-
+#define EXAMPLE "../../examples/idle_libevent.c"
 #include "idle.h"
 
 static void serve(scene *self)
@@ -13,9 +10,4 @@ static void serve(scene *self)
     stall(self);
     run_loop(self->queue, base);
     event_base_free(base);
-}
-
-int main(void)
-{
-    return run_idle_tests();
 }

@@ -1,7 +1,4 @@
-#define main example_main
-#include "../../examples/idle_libuv.c" /* NOLINT(bugprone-suspicious-include) */
-#undef main
-
+#define EXAMPLE "../../examples/idle_libuv.c"
 #include "idle.h"
 
 static void serve(scene *self)
@@ -19,9 +16,4 @@ static void serve(scene *self)
     tw_uv_detach(adapter);
     uv_run(&loop, UV_RUN_DEFAULT);
     assert_int_equal(uv_loop_close(&loop), 0);
-}
-
-int main(void)
-{
-    return run_idle_tests();
 }
