@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <tickwheel/manager.h>
 #include <uv.h>
@@ -17,19 +18,21 @@ typedef struct {
     tw_manager *manager;
     tw_id timeout;
 
-    /* The timer and the backend. A cancel leads to `release` at once, and a late reply comes
-     * after it, so either may be the last to need this memory. */
+    /* The timer and the backend. Either may be the last to need this memory: a reply that wins
+     * runs the timer's `release` in its cancel, and a backend that gives up ends before it. */
     atomic_int owners;
 } request;
 
-static void require(bool condition, const char *complaint)
+/* tickwheel returns 0 or a negative errno, as libuv does on Unix. */
+static void check(int error, const char *what)
 {
-    if (!condition) {
-        fprintf(stderr, "%s\n", complaint);
+    if (error != 0) {
+        fprintf(stderr, "cannot %s: %s\n", what, strerror(-error));
         exit(1);
     }
 }
 
+/* It takes no lock and uses no loop, so it may run on any thread. */
 static void let_go(void *data)
 {
     request *const self = data;
@@ -71,14 +74,14 @@ static uv_thread_t send_request(tw_manager *manager, const char *name, tw_ns lim
 {
     request *const self = malloc(sizeof *self);
 
-    require(self != NULL, "out of memory");
+    check(self == NULL ? -ENOMEM : 0, "make a request");
     *self = (request){.name = name, .latency_ms = latency_ms, .manager = manager, .owners = 2};
 
     const tw_task task = {.delay = limit, .fn = on_timeout, .data = self, .release = let_go};
     uv_thread_t thread;
 
-    require(tw_manager_submit(manager, &task, 1, &self->timeout) == 0, "cannot start a timer");
-    require(uv_thread_create(&thread, backend, self) == 0, "cannot start a backend thread");
+    check(tw_manager_submit(manager, &task, 1, &self->timeout), "start a timer");
+    check(uv_thread_create(&thread, backend, self), "start a backend thread");
     return thread;
 }
 
@@ -86,7 +89,7 @@ int main(void)
 {
     tw_manager *manager;
 
-    require(tw_manager_new(&manager, NULL) == 0, "cannot make the manager");
+    check(tw_manager_new(&manager, NULL), "make the manager");
 
     uv_thread_t threads[] = {
         send_request(manager, "quick", TW_SEC(60), 10),
@@ -95,8 +98,8 @@ int main(void)
     };
 
     for (size_t i = 0; i < sizeof threads / sizeof threads[0]; i++)
-        require(uv_thread_join(&threads[i]) == 0, "cannot join a backend thread");
-    require(tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_NEVER) == 0, "cannot shut down");
+        check(uv_thread_join(&threads[i]), "join a backend thread");
+    check(tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_NEVER), "shut down");
     tw_manager_free(manager);
     return 0;
 }

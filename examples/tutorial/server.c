@@ -13,11 +13,11 @@ static uv_loop_t *loop;
 static tw_queue *queue;
 static unsigned open_connections;
 
-/* Both tickwheel and libuv return 0 or a negative error. */
+/* tickwheel returns 0 or a negative errno, as libuv does on Unix. */
 static void check(int error, const char *what)
 {
     if (error != 0) {
-        fprintf(stderr, "cannot %s: %s\n", what, uv_strerror(error));
+        fprintf(stderr, "cannot %s: %s\n", what, strerror(-error));
         exit(1);
     }
 }

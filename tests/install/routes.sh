@@ -96,6 +96,7 @@ check_debian_package() {
 
     dpkg-deb --extract shared-build/tickwheel_*.deb unpacked
     expect_no_system_folders unpacked
+    quietly source/tests/docs/links unpacked/usr/share/doc/tickwheel
     expect_text tw_timer_start man -M "$PWD/unpacked/usr/share/man" 3 tw_timer_start
     use_with_pkg_config unpacked/usr --define-variable=prefix="$PWD/unpacked/usr"
     run_program unpacked/usr
