@@ -7,12 +7,9 @@
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
 #include "wheel/advance.c"
-#include "wheel/all.c"
 #include "wheel/drain.c"
-#include "wheel/find.c"
-#include "wheel/preview.c"
+#include "wheel/show.c"
 #include "wheel/slots.c"
-#include "wheel/wake.c"
 #include "wheel/wheel.c"
 
 #include "base/base.c"

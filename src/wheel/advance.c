@@ -1,11 +1,10 @@
 /*
- * Moving time. The cursor steps from one tick that has something due to the next, so a jump expires
+ * Moving time. The cursor goes from one tick that has something due to the next, so a jump expires
  * exactly what going tick by tick would, and pays nothing for the ticks in between.
  */
 #include "drain.h"
-#include "gap.h"
 #include "private.h"
-#include "wake.h"
+#include "slots.h"
 
 static void expire_lane(tw_wheel *wheel, tw_link *list, tw_expire_fn expire, void *context)
 {
@@ -13,7 +12,7 @@ static void expire_lane(tw_wheel *wheel, tw_link *list, tw_expire_fn expire, voi
     while (!list_empty(list) && wheel->budget > 0) {
         tw_entry *const entry = entry_of(list_take_first(list));
 
-        count_one_fewer(wheel);
+        wheel->count--;
         entry->link.next = NULL;
         wheel->budget--;
         expire(entry, context);
@@ -25,31 +24,31 @@ OUT_OF_LINE static bool expire_higher_lanes(tw_wheel *wheel, uint64_t tick, tw_e
                                             void *context)
 {
     for (unsigned lane = 0; lane < LEVEL_0_LANES; lane++)
-        prefetch_for_write(level_0_lane(wheel, tick, lane)->next);
+        prefetch_for_write(lane_at(wheel, 0, tick, lane)->next);
     for (unsigned lane = LEVEL_0_LANES - 1; lane > 0; lane--)
-        expire_lane(wheel, level_0_lane(wheel, tick, lane), expire, context);
+        expire_lane(wheel, lane_at(wheel, 0, tick, lane), expire, context);
     return wheel->budget > 0;
 }
 
 static void expire_first_slot(tw_wheel *wheel, tw_expire_fn expire, void *context)
 {
     const uint64_t tick = wheel->levels[0].due;
-    tw_link *const lane_0 = level_0_lane(wheel, tick, 0);
+    tw_link *const lane_0 = lane_at(wheel, 0, tick, 0);
 
     move_cursor(wheel, tick);
-    if (level_0_lanes_at(wheel, tick) > 1 && !expire_higher_lanes(wheel, tick, expire, context))
+    if (lanes_at(wheel, 0, tick) > 1 && !expire_higher_lanes(wheel, tick, expire, context))
         return;
     expire_lane(wheel, lane_0, expire, context);
 
     /* If a callback asked for the next wake-up, the slot may have been dropped already. */
     if (list_empty(lane_0) && wheel->levels[0].due == tick)
-        drop_first_level_0_slot(wheel);
+        tw__slots_drop_first(wheel, 0);
 }
 
 /* Brings the cursor as near to `now` as it may be. */
 static void catch_cursor_up(tw_wheel *wheel)
 {
-    move_cursor(wheel, lesser_of(wheel->now, lesser_of(wheel->levels[0].due, wheel->upper_due)));
+    move_cursor(wheel, smaller_of(wheel->now, tw__wheel_earliest_expiry(wheel)));
 }
 
 /*
@@ -73,7 +72,7 @@ static bool spend_budget(tw_wheel *wheel, tw_expire_fn expire, void *context)
             return true;
         }
     } while (wheel->budget > 0);
-    return tw__wheel_find_wake(wheel) > wheel->now;
+    return tw__slots_next_wake(wheel) > wheel->now;
 }
 
 /* The deferred entries are all due now, so they follow the first into its list as one. */
@@ -81,12 +80,13 @@ static void insert_deferred(tw_wheel *wheel)
 {
     const unsigned level = first_level_reaching(0, wheel->cursor, wheel->now);
 
-    tw__wheel_insert_from(wheel, level, entry_of(list_take_first(&wheel->deferred)), AT_TAIL);
-    list_splice(list_for(wheel, level, wheel->now, AT_TAIL), &wheel->deferred);
+    tw__slots_insert_from(wheel, level, entry_of(list_take_first(&wheel->deferred)), AT_TAIL);
+    list_splice(tw__slots_tail_list(wheel, level, wheel->now), &wheel->deferred);
 }
 
-OUT_OF_LINE static bool work_through_budget(tw_wheel *wheel, size_t budget, tw_expire_fn expire,
-                                            tw__refill_fn refill, void *context)
+FLATTENED OUT_OF_LINE static bool work_through_budget(tw_wheel *wheel, size_t budget,
+                                                      tw_expire_fn expire, tw__refill_fn refill,
+                                                      void *context)
 {
     bool finished;
 
@@ -137,8 +137,58 @@ void tw__wheel_set_time(tw_wheel *wheel, uint64_t now)
 
     /* An empty slot that time has passed would hold the cursor back. */
     if (first_marked_wake(wheel) <= wheel->now)
-        tw__wheel_find_wake(wheel);
+        tw__slots_next_wake(wheel);
     catch_cursor_up(wheel);
+}
+
+static void append_to_list(tw_entry *entry, void *list)
+{
+    list_append(list, &entry->link);
+}
+
+void tw__wheel_rewind(tw_wheel *wheel, uint64_t now, tw_entry *const *expired, size_t count,
+                      tw__deadline_fn deadline_of, void *context)
+{
+    tw_link in_order;
+
+    list_init(&in_order);
+    for (size_t i = 0; i < count; i++)
+        list_append(&in_order, &expired[i]->link);
+
+    /* Running to the end of time empties every slot, and sorts the entries on the way. */
+    tw_wheel_advance(wheel, TW_NEVER, 0, append_to_list, &in_order);
+    wheel->level_0_lanes_end = 0;
+    move_now(wheel, now);
+    move_cursor(wheel, wheel->now);
+
+    for (tw_link *link = in_order.next; link != &in_order;) {
+        tw_entry *const entry = entry_of(link);
+
+        link = link->next;
+        prefetch_for_write(link);
+        entry->link.next = NULL;
+        tw_wheel_start(wheel, entry, deadline_of(entry, context));
+    }
+}
+
+uint64_t tw_wheel_next_wake(const tw_wheel *wheel)
+{
+    /* No wheel is a const object, and no call can tell that a mark has gone from an empty slot. */
+    const uint64_t wake = tw__slots_next_wake((tw_wheel *)(uintptr_t)wheel);
+
+    if (wheel->advancing && !list_empty(&wheel->deferred))
+        return smaller_of(wake, wheel->now);
+    return wake;
+}
+
+uint64_t tw__wheel_earliest_wake(const tw_wheel *wheel)
+{
+    return first_marked_wake(wheel);
+}
+
+uint64_t tw__wheel_earliest_expiry(const tw_wheel *wheel)
+{
+    return smaller_of(wheel->levels[0].due, wheel->upper_due);
 }
 
 uint64_t tw__wheel_budget_left(const tw_wheel *wheel)

@@ -1,12 +1,6 @@
 /* Moving an upper slot's entries down a level, in batches spread over the lap before it is due. */
 #include "drain.h"
-#include "gap.h"
-#include "upper.h"
-
-/* The fewest moves that are worth a wake-up. A slot with no more than this drains in one. */
-#ifndef TW__MIN_BATCH
-#define TW__MIN_BATCH (1 << LAP_BITS)
-#endif
+#include "slots.h"
 
 static const uint64_t ALL_MOVES = UINT64_MAX;
 
@@ -23,11 +17,11 @@ static uint64_t divide_rounding_up(uint64_t dividend, uint64_t divisor)
 static inline void reinsert(tw_wheel *wheel, unsigned level, tw_entry *entry)
 {
     if (level == 1)
-        insert_entry(wheel, entry, AT_HEAD);
+        tw__slots_insert(wheel, entry, AT_HEAD);
     else if (level == 2 && level_reaches(1, wheel->cursor, entry->deadline))
-        insert_on_level(wheel, 1, entry, AT_HEAD);
+        tw__slots_insert_on(wheel, 1, entry, AT_HEAD);
     else
-        tw__wheel_insert_from(wheel, level - 1, entry, AT_HEAD);
+        tw__slots_insert_from(wheel, level - 1, entry, AT_HEAD);
 }
 
 /*
@@ -93,23 +87,34 @@ static uint64_t reinsert_from_both_ends(tw_wheel *wheel, unsigned level, tw_link
     return moved;
 }
 
+/* A bit for each lane of an upper slot that is not empty. */
+static inline unsigned occupied_lanes(const tw_link *lanes, unsigned level)
+{
+    unsigned occupied = 0;
+
+    if (level > HASHED_LEVELS)
+        return !list_empty(lanes);
+    for (unsigned lane = HASHED_LANES; lane-- > 0;)
+        occupied = 2 * occupied + !list_empty(&lanes[lane]);
+    return occupied;
+}
+
 /* Reinserts up to `*moves` entries of a level's first slot. Returns true if that emptied it. */
 static SPECIALISED bool drain_first_slot(tw_wheel *wheel, unsigned level, uint64_t *moves)
 {
     const uint64_t due = wheel->levels[level].due;
-    tw_link *const lanes = upper_lanes(wheel, level, due);
-    const uint64_t limit = lesser_of(*moves, wheel->budget);
+    tw_link *const lanes = lane_at(wheel, level, due, 0);
+    const uint64_t limit = smaller_of(*moves, wheel->budget);
     unsigned occupied = occupied_lanes(lanes, level);
     uint64_t moved = 0;
 
-    close_gap(wheel);
-    if (is_crowded(wheel)) {
+    if (is_large_wheel(wheel)) {
         const bool has_one_lane = occupied != 0 && (occupied & (occupied - 1)) == 0;
 
         if (!wheel->low_levels_are_ready)
-            tw__wheel_init_low_levels(wheel);
+            tw__slots_init_low_levels(wheel);
 
-        /* In a crowd, the slots that a drain fills are worth splitting into lanes. */
+        /* In a large wheel, the slots that a drain fills are worth splitting into lanes. */
         wheel->level_0_lanes_end = level_ends(0, wheel->cursor);
         if (has_one_lane)
             moved = reinsert_from_both_ends(wheel, level, &lanes[lowest_set_bit(occupied)], limit);
@@ -119,7 +124,7 @@ static SPECIALISED bool drain_first_slot(tw_wheel *wheel, unsigned level, uint64
     wheel->budget -= moved;
     *moves -= moved;
     if (occupied == 0) {
-        drop_first_upper_slot(wheel, level);
+        tw__slots_drop_first(wheel, level);
         return true;
     }
 
@@ -135,17 +140,17 @@ static uint64_t entries_to_drain(tw_wheel *wheel, unsigned level)
     uint32_t *const inserted =
         &plan_of(wheel, level)->inserted[slot_of(level, wheel->levels[level].due)];
 
-    *inserted = (uint32_t)lesser_of(*inserted, wheel->count);
+    *inserted = (uint32_t)smaller_of(*inserted, wheel->count);
     return *inserted;
 }
 
 /*
- * In a crowd nearly every move misses the cache, so a quarter as many take as long, and are as well
- * worth a wake-up.
+ * In a large wheel nearly every move misses the cache, so a quarter as many take as long, and are
+ * as well worth a wake-up.
  */
 static uint64_t smallest_batch(const tw_wheel *wheel)
 {
-    return is_crowded(wheel) ? divide_rounding_up(TW__MIN_BATCH, 4) : TW__MIN_BATCH;
+    return is_large_wheel(wheel) ? divide_rounding_up(MIN_BATCH, 4) : MIN_BATCH;
 }
 
 /* One tick's share of a slot's entries, such that the slot is empty when it closes. */
@@ -155,10 +160,7 @@ static uint64_t batch_size(uint64_t entries, uint64_t ticks_left, uint64_t small
         return ALL_MOVES;
     if (entries <= smallest)
         return smallest;
-
-    const uint64_t share = divide_rounding_up(entries, ticks_left);
-
-    return share > smallest ? share : smallest;
+    return larger_of(divide_rounding_up(entries, ticks_left), smallest);
 }
 
 /* The ticks to the next batch, which spreads the remaining batches evenly. */
@@ -166,9 +168,7 @@ static uint64_t batch_interval(uint64_t entries, uint64_t ticks_left, uint64_t s
 {
     assert(entries > 0 && ticks_left > 1);
 
-    const uint64_t interval = (ticks_left - 1) / divide_rounding_up(entries, smallest);
-
-    return interval > 0 ? interval : 1;
+    return larger_of((ticks_left - 1) / divide_rounding_up(entries, smallest), 1);
 }
 
 /* Does a batch of a level's first slot, and plans the next. A slot that is due drains in one. */
@@ -189,11 +189,11 @@ static SPECIALISED void drain_batch(tw_wheel *wheel, unsigned level)
     if (!emptied && upper->moves_owed == 0) {
         upper->wake +=
             batch_interval(entries_to_drain(wheel, level), ticks_left, smallest_batch(wheel));
-        survey_upper_levels(wheel);
+        tw__slots_survey(wheel);
     }
 }
 
-void tw__wheel_drain(tw_wheel *wheel)
+FLATTENED void tw__wheel_drain(tw_wheel *wheel)
 {
     const unsigned level = wheel->upper_due <= wheel->now ? wheel->due_level : wheel->waking_level;
 

@@ -25,6 +25,8 @@ enum { LEVELS = 8, LAP_BITS = 8, LEVEL_0_LANE_BITS = 2, HASHED_LANE_BITS = 3 };
 
 enum {
     SLOTS = 2 << LAP_BITS, /* on each level */
+    WORD_BITS = 64,
+    MARK_WORDS = (SLOTS + WORD_BITS - 1) / WORD_BITS,
 
     LEVEL_0_LANES = 1 << LEVEL_0_LANE_BITS,
     HASHED_LANES = 1 << HASHED_LANE_BITS,
@@ -88,22 +90,18 @@ static inline size_t slot_of(unsigned level, uint64_t deadline)
 }
 
 /*
- * Where a lane of level 0 is among the wheel's lists. A wheel with few entries uses only lane 0 of
- * each slot, so those lie together, in as few cache lines as can be.
+ * Where a lane of a slot is among the wheel's lists. A wheel with few entries uses only lane 0 of
+ * each slot on level 0, so those lie together, in as few cache lines as can be.
  */
-static inline size_t level_0_list(size_t slot, size_t lane)
-{
-    return lane * SLOTS + slot;
-}
-
-/* Where the lanes of a slot above level 0 begin among the wheel's lists. */
-static inline size_t first_upper_list(unsigned level, size_t slot)
+static inline size_t list_index(unsigned level, size_t slot, size_t lane)
 {
     const size_t hashed_begin = (size_t)SLOTS * LEVEL_0_LANES;
     const size_t plain_begin = hashed_begin + (size_t)SLOTS * HASHED_LEVELS * HASHED_LANES;
 
+    if (level == 0)
+        return lane * SLOTS + slot;
     if (level <= HASHED_LEVELS)
-        return hashed_begin + ((size_t)(level - 1) * SLOTS + slot) * HASHED_LANES;
+        return hashed_begin + ((size_t)(level - 1) * SLOTS + slot) * HASHED_LANES + lane;
     return plain_begin + (size_t)(level - 1 - HASHED_LEVELS) * SLOTS + slot;
 }
 

@@ -4,6 +4,13 @@
 
 #include <tickwheel/wheel.h>
 
+typedef enum { AT_HEAD, AT_TAIL } list_end;
+
+static inline tw_entry *entry_of(tw_link *link)
+{
+    return (tw_entry *)link;
+}
+
 static inline void list_init(tw_link *head)
 {
     head->next = head;
@@ -33,11 +40,6 @@ static inline void list_insert(tw_link *link, tw_link *prev, tw_link *next)
 static inline void list_append(tw_link *head, tw_link *link)
 {
     list_insert(link, head->prev, head);
-}
-
-static inline void list_prepend(tw_link *head, tw_link *link)
-{
-    list_insert(link, head, head->next);
 }
 
 /* The neighbours are only written: a write that misses the cache does not hold the processor up. */

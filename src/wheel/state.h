@@ -2,21 +2,31 @@
 #ifndef TICKWHEEL_WHEEL_STATE_H
 #define TICKWHEEL_WHEEL_STATE_H
 
+#include "../compiler.h"
 #include "layout.h"
-#include "marks.h"
+#include "list.h"
 
-/*
- * From this many entries on, a wheel no longer fits in the cache, and works to overlap its misses.
- * In a smaller one that work is wasted, and its branches are hard to predict. Tests set it lower.
- */
-#ifndef TW__FEWEST_IN_CROWD
-#define TW__FEWEST_IN_CROWD 32768
+#if __STDC_HOSTED__
+#include <assert.h>
+#else
+#define assert(condition) ((void)0)
 #endif
 
 /*
- * A slot is marked when an entry is inserted in it. A cancel only unlinks its entry, so a mark may
- * outlast the slot's entries: until time or a search reaches the slot, or the wheel would wake for
- * it.
+ * A large wheel no longer fits in the cache, and works to overlap its misses. In a smaller one that
+ * work is wasted, and its branches are hard to predict. MIN_BATCH is the fewest moves that are
+ * worth a wake-up. Tests lower both, so that a few entries take every path.
+ */
+#ifdef TW__LOW_THRESHOLDS
+enum { LARGE_WHEEL_ENTRIES = 6, MIN_BATCH = 2 };
+#else
+enum { LARGE_WHEEL_ENTRIES = 32768, MIN_BATCH = 1 << LAP_BITS };
+#endif
+
+/*
+ * A slot is marked when an entry is inserted in it. A cancel only unlinks its entry, because
+ * whether that empties the slot cannot be predicted. So a mark may outlast the slot's entries:
+ * until time or a search reaches the slot, or the wheel would wake for it.
  */
 typedef struct {
     /* A tick of the level's first marked slot, which no deadline on the level is before.
@@ -29,7 +39,7 @@ typedef struct {
     /* What is left of the batch that this slot is draining, if the budget cut it short. */
     uint64_t moves_owed;
 
-    slot_marks marks;
+    uint64_t marks[MARK_WORDS]; /* one bit for each slot */
 } wheel_level;
 
 /* What a level above 0 needs to pace its drains. Cancels and lazy extends leave it as it is. */
@@ -54,7 +64,7 @@ struct tw_wheel {
     uint64_t level_0_ends;
     uint64_t level_1_ends;
 
-    /* Slots of level 0 from this tick on have entries only in lane 0. A drain in a crowded wheel
+    /* Slots of level 0 from this tick on have entries only in lane 0. A drain in a large wheel
      * moves it forward. */
     uint64_t level_0_lanes_end;
 
@@ -68,10 +78,6 @@ struct tw_wheel {
     unsigned top_level; /* at least 1; no level above it has a marked slot */
     unsigned searches;  /* how many there have been; it picks the lane that one begins with */
     size_t count;
-
-    /* Two entries that are yet to be linked to each other; see gap.h. With no gap it points at
-     * itself, so that closing it is harmless and needs no test. */
-    tw_link gap;
 
     bool clearing;   /* in tw_wheel_clear() */
     bool advancing;  /* in tw_wheel_advance() */
@@ -98,16 +104,28 @@ static inline drain_plan *plan_of(tw_wheel *wheel, unsigned level)
     return &wheel->plans[level - 1];
 }
 
-static inline bool is_crowded(const tw_wheel *wheel)
+static inline bool is_large_wheel(const tw_wheel *wheel)
 {
-    const size_t fewest = TW__FEWEST_IN_CROWD;
-
-    return wheel->count >= fewest;
+    return wheel->count >= LARGE_WHEEL_ENTRIES;
 }
 
-static inline uint64_t lesser_of(uint64_t a, uint64_t b)
+/* How many lanes of the slot that holds `tick` may have entries. */
+static inline unsigned lanes_at(const tw_wheel *wheel, unsigned level, uint64_t tick)
 {
-    return a < b ? a : b;
+    if (level > 0)
+        return 1U << lane_bits(level);
+    return tick < wheel->level_0_lanes_end ? LEVEL_0_LANES : 1;
+}
+
+static inline tw_link *lane_at(tw_wheel *wheel, unsigned level, uint64_t tick, size_t lane)
+{
+    return &wheel->lists[list_index(level, slot_of(level, tick), lane)];
+}
+
+/* No slot needs attention before this tick. The slot that it is for may have become empty. */
+static inline uint64_t first_marked_wake(const tw_wheel *wheel)
+{
+    return smaller_of(wheel->levels[0].due, wheel->upper_wake);
 }
 
 static inline void move_cursor(tw_wheel *wheel, uint64_t tick)

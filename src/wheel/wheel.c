@@ -1,7 +1,6 @@
-/* Making a wheel, and starting and stopping its entries. */
-#include "gap.h"
+/* Making a wheel, and starting, cancelling and clearing its entries. */
 #include "private.h"
-#include "upper.h"
+#include "slots.h"
 
 #if __STDC_HOSTED__
 #include <stdlib.h>
@@ -19,15 +18,6 @@ size_t tw_wheel_size(void)
     return WHEEL_SIZE;
 }
 
-static void init_level(tw_wheel *wheel, unsigned level)
-{
-    set_first_upper_slot(wheel, level, TW_NEVER);
-    for (size_t word = 0; word < MARK_WORDS; word++)
-        wheel->levels[level].marks.words[word] = 0;
-    for (size_t slot = 0; level < LOW_LEVELS && slot < SLOTS; slot++)
-        wheel->is_ready[level][slot] = false;
-}
-
 tw_wheel *tw_wheel_init(void *memory, size_t size, uint64_t now)
 {
     if (memory == NULL || size < WHEEL_SIZE)
@@ -38,20 +28,14 @@ tw_wheel *tw_wheel_init(void *memory, size_t size, uint64_t now)
 
     move_now(wheel, now);
     move_cursor(wheel, wheel->now);
-    wheel->level_0_lanes_end = 0;
-    wheel->top_level = 1;
     wheel->searches = 0;
     wheel->count = 0;
-    wheel->low_levels_are_ready = false;
     wheel->clearing = false;
     wheel->advancing = false;
-    list_init(&wheel->gap);
     list_init(&wheel->never);
     list_init(&wheel->deferred);
     lists_init(wheel->to_clear, CLEARING_LISTS);
-    for (unsigned level = 0; level < LEVELS; level++)
-        init_level(wheel, level);
-    survey_upper_levels(wheel);
+    tw__slots_init(wheel);
     return wheel;
 }
 
@@ -69,16 +53,11 @@ void tw_wheel_free(tw_wheel *wheel)
 }
 #endif
 
-static bool is_linked(const tw_entry *entry)
-{
-    return entry->link.next != NULL;
-}
-
 OUT_OF_LINE static void start_due_entry(tw_wheel *wheel, tw_entry *entry)
 {
     entry->deadline = wheel->now;
     if (!wheel->advancing) {
-        insert_entry(wheel, entry, AT_TAIL);
+        tw__slots_insert(wheel, entry, AT_TAIL);
         return;
     }
 
@@ -89,38 +68,27 @@ OUT_OF_LINE static void start_due_entry(tw_wheel *wheel, tw_entry *entry)
 
 static bool belongs_on_level_1(const tw_wheel *wheel, uint64_t deadline)
 {
-    return deadline >= wheel->level_0_ends && deadline < wheel->level_1_ends;
+    return LIKELY(deadline >= wheel->level_0_ends) && LIKELY(deadline < wheel->level_1_ends);
 }
 
-/* Most timeouts belong on level 1, so that is tested for first. */
-static inline void start_unlinked(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
+FLATTENED void tw_wheel_start(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 {
+    if (LIKELY(!tw_entry_pending(entry)))
+        wheel->count++;
+    else
+        list_remove(&entry->link);
+    assert(wheel->count > 0 && "the entry is pending on another wheel");
+
+    /* Most timeouts belong on level 1, so that is tested for first. */
     entry->deadline = deadline;
-    if (LIKELY(belongs_on_level_1(wheel, deadline)))
-        insert_on_level(wheel, 1, entry, AT_TAIL);
+    if (belongs_on_level_1(wheel, deadline))
+        tw__slots_insert_on(wheel, 1, entry, AT_TAIL);
     else if (deadline <= wheel->now)
         start_due_entry(wheel, entry);
     else if (deadline == TW_NEVER)
         list_append(&wheel->never, &entry->link);
     else
-        insert_entry(wheel, entry, AT_TAIL);
-}
-
-OUT_OF_LINE static void restart_entry(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
-{
-    assert(wheel->count > 0 && "the entry is pending on another wheel");
-    withdraw_entry(wheel, entry);
-    start_unlinked(wheel, entry, deadline);
-}
-
-void tw_wheel_start(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
-{
-    if (is_linked(entry)) {
-        restart_entry(wheel, entry, deadline);
-        return;
-    }
-    wheel->count++;
-    start_unlinked(wheel, entry, deadline);
+        tw__slots_insert(wheel, entry, AT_TAIL);
 }
 
 /* If a slot has an earlier deadline already, then it is marked and its wake-up is planned. */
@@ -129,14 +97,14 @@ bool tw__wheel_start_quietly(tw_wheel *wheel, tw_entry *entry, uint64_t deadline
     drain_plan *const plan = plan_of(wheel, 1);
     const size_t slot = slot_of(1, deadline);
 
-    if (is_linked(entry) || !belongs_on_level_1(wheel, deadline))
+    if (tw_entry_pending(entry) || !belongs_on_level_1(wheel, deadline))
         return false;
-    if (!slot_is_ready(wheel, 1, deadline) || deadline < plan->earliest[slot])
+    if (!wheel->is_ready[1][slot] || deadline < plan->earliest[slot])
         return false;
 
     wheel->count++;
     entry->deadline = deadline;
-    list_append(list_for(wheel, 1, deadline, AT_TAIL), &entry->link);
+    list_append(tw__slots_tail_list(wheel, 1, deadline), &entry->link);
     plan->inserted[slot]++;
     return true;
 }
@@ -147,7 +115,7 @@ bool tw__wheel_start_quietly(tw_wheel *wheel, tw_entry *entry, uint64_t deadline
  */
 bool tw__wheel_extend_quietly(const tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 {
-    if (!is_linked(entry) || entry->deadline < wheel->level_0_ends)
+    if (!tw_entry_pending(entry) || entry->deadline < wheel->level_0_ends)
         return false;
 
     /* During a clear the entry may be waiting to be handed back, and has to leave that list. */
@@ -168,11 +136,72 @@ void tw_wheel_extend(tw_wheel *wheel, tw_entry *entry, uint64_t deadline)
 
 bool tw_wheel_cancel(tw_wheel *wheel, tw_entry *entry)
 {
-    if (!is_linked(entry))
+    if (!tw_entry_pending(entry))
         return false;
-    count_one_fewer(wheel);
-    withdraw_entry(wheel, entry);
+    assert(wheel->count > 0 && "the entry is pending on another wheel");
+    wheel->count--;
+    list_remove(&entry->link);
+    entry->link.next = NULL;
     return true;
+}
+
+/*
+ * Deals all the wheel's lists out among the clearing lists. Those are then emptied side by side
+ * from both ends, so that their cache misses overlap.
+ */
+static void gather_for_clearing(tw_wheel *wheel)
+{
+    unsigned dealt = 0;
+
+    for (unsigned level = 0; level < LEVELS; level++) {
+        while (wheel->levels[level].due != TW_NEVER) {
+            const uint64_t tick = wheel->levels[level].due;
+
+            for (unsigned lane = 0; lane < lanes_at(wheel, level, tick); lane++) {
+                tw_link *const list = lane_at(wheel, level, tick, lane);
+
+                if (!list_empty(list))
+                    list_splice(&wheel->to_clear[dealt++ % CLEARING_LISTS], list);
+            }
+            tw__slots_drop_first(wheel, level);
+        }
+    }
+    list_splice(&wheel->to_clear[dealt++ % CLEARING_LISTS], &wheel->never);
+    list_splice(&wheel->to_clear[dealt % CLEARING_LISTS], &wheel->deferred);
+}
+
+/* Hands back the entry at one end of a list. Returns false if the list was empty. */
+static bool clear_one(tw_wheel *wheel, const tw_link *list, list_end end, tw_expire_fn each,
+                      void *context)
+{
+    if (list_empty(list))
+        return false;
+
+    tw_entry *const entry = entry_of(end == AT_HEAD ? list->next : list->prev);
+
+    /* The entry that takes its place loads while the other lists take their turns. */
+    prefetch_for_write(end == AT_HEAD ? entry->link.next : entry->link.prev);
+    tw_wheel_cancel(wheel, entry);
+    if (each != NULL)
+        each(entry, context);
+    return true;
+}
+
+void tw_wheel_clear(tw_wheel *wheel, tw_expire_fn each, void *context)
+{
+    bool cleared_some;
+
+    /* Gather first, so that an entry which `each` starts again is not handed back twice. */
+    gather_for_clearing(wheel);
+    wheel->clearing = true;
+    do {
+        cleared_some = false;
+        for (unsigned i = 0; i < CLEARING_LISTS; i++) {
+            cleared_some |= clear_one(wheel, &wheel->to_clear[i], AT_HEAD, each, context);
+            cleared_some |= clear_one(wheel, &wheel->to_clear[i], AT_TAIL, each, context);
+        }
+    } while (cleared_some);
+    wheel->clearing = false;
 }
 
 uint64_t tw_wheel_now(const tw_wheel *wheel)
@@ -187,7 +216,7 @@ size_t tw_wheel_count(const tw_wheel *wheel)
 
 bool tw_entry_pending(const tw_entry *entry)
 {
-    return is_linked(entry);
+    return entry->link.next != NULL;
 }
 
 uint64_t tw_entry_deadline(const tw_entry *entry)

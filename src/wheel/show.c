@@ -1,12 +1,11 @@
 /*
- * Showing the entries soonest first, by merging the levels' marked slots.
+ * Showing entries that stay pending: soonest first, or those that are about to expire.
  *
- * A search removes what made it slow: it takes the marks off the empty slots that it meets, and
- * moves each extended entry to the slot for its new deadline. So the next search does not meet them
- * again.
+ * A search merges the levels' marked slots, and removes what made it slow: it takes the marks off
+ * the empty slots that it meets, and moves each extended entry to the slot for its new deadline. So
+ * the next search does not meet them again.
  */
-#include "gap.h"
-#include "upper.h"
+#include "slots.h"
 
 typedef struct {
     tw_wheel *wheel;
@@ -25,9 +24,7 @@ static uint64_t next_slot_due(const wheel_search *search, unsigned level)
         return wheel->levels[level].due;
 
     /* The level has a marked slot, but it may be one that the search has passed. */
-    const size_t slot = next_marked_slot(&wheel->levels[level].marks, slot_of(level, from));
-    const uint64_t due =
-        level == 0 ? level_0_tick(wheel, slot) : plan_of(wheel, level)->earliest[slot];
+    const uint64_t due = tw__slots_next_due(wheel, level, from);
 
     return due >= from ? due : TW_NEVER;
 }
@@ -44,7 +41,7 @@ static tw_entry *search_list(const wheel_search *search, const tw_link *list, ui
         prefetch_for_write(entry->link.next);
         if (entry->deadline > last_tick) {
             list_remove(&entry->link);
-            insert_entry(search->wheel, entry, AT_TAIL);
+            tw__slots_insert(search->wheel, entry, AT_TAIL);
         } else if (search->match(entry, search->context)) {
             return entry;
         } else {
@@ -71,9 +68,8 @@ static tw_entry *search_slot(wheel_search *search, unsigned level, uint64_t due)
     tw_wheel *const wheel = search->wheel;
     const uint64_t last_tick = slot_last_tick(level, due);
     const unsigned lanes = lanes_at(wheel, level, due);
-    const bool takes_turns = level > 0 && lanes == HASHED_LANES && is_crowded(wheel);
-    const unsigned rotation = takes_turns ? take_turn(wheel, upper_lanes(wheel, level, due)) : 0;
-    bool is_empty = true;
+    const bool takes_turns = level > 0 && lanes == HASHED_LANES && is_large_wheel(wheel);
+    const unsigned rotation = takes_turns ? take_turn(wheel, lane_at(wheel, level, due, 0)) : 0;
 
     /* On level 0, the highest lane expires first. */
     for (unsigned lane = lanes; lane-- > 0;) {
@@ -82,10 +78,8 @@ static tw_entry *search_slot(wheel_search *search, unsigned level, uint64_t due)
 
         if (found != NULL)
             return found;
-        is_empty = is_empty && list_empty(list);
     }
-    if (is_empty)
-        drop_slot(wheel, level, due);
+    tw__slots_drop_if_empty(wheel, level, due);
     search->resume_at[level] = saturating_sum(last_tick, 1);
     return NULL;
 }
@@ -127,7 +121,6 @@ tw_entry *tw_wheel_find(tw_wheel *wheel, tw_match_fn match, void *context)
     for (unsigned level = 0; level < LEVELS; level++)
         search.resume_at[level] = 0;
 
-    close_gap(wheel);
     if (wheel->clearing) {
         for (unsigned i = 0; i < CLEARING_LISTS && found == NULL; i++)
             found = search_list(&search, &wheel->to_clear[i], TW_NEVER);
@@ -161,4 +154,65 @@ size_t tw_wheel_each(tw_wheel *wheel, tw_expire_fn each, void *context)
 {
     tw_wheel_find(wheel, visit_and_go_on, &(entry_visitor){each, context});
     return wheel->count;
+}
+
+/* What is still to be shown of one lane. Both are NULL when nothing is. */
+typedef struct {
+    tw_link *first;
+    tw_link *last;
+} lane_span;
+
+static tw_entry *take_from_span(lane_span *span, list_end end)
+{
+    tw_link *const link = end == AT_HEAD ? span->first : span->last;
+
+    if (span->first == span->last) {
+        *span = (lane_span){NULL, NULL};
+    } else if (end == AT_HEAD) {
+        span->first = link->next;
+        prefetch_for_write(span->first);
+    } else {
+        span->last = link->prev;
+        prefetch_for_write(span->last);
+    }
+    return entry_of(link);
+}
+
+size_t tw_wheel_preview(const tw_wheel *wheel, uint64_t now, size_t limit, tw_expire_fn each,
+                        void *context)
+{
+    /* No wheel is a const object, and no call can tell that a mark has gone from an empty slot. */
+    tw_wheel *const writable = (tw_wheel *)(uintptr_t)wheel;
+    const wheel_level *const level_0 = &wheel->levels[0];
+
+    while (level_0->due != TW_NEVER && tw__slots_drop_if_empty(writable, 0, level_0->due))
+        continue;
+    if (level_0->due == TW_NEVER || level_0->due > now)
+        return 0;
+
+    const uint64_t tick = level_0->due;
+    const unsigned lanes = lanes_at(wheel, 0, tick);
+    lane_span spans[LEVEL_0_LANES];
+    list_end end = AT_HEAD;
+    size_t shown = 0;
+    size_t shown_before;
+
+    for (unsigned i = 0; i < lanes; i++) {
+        const tw_link *const lane = lane_at(writable, 0, tick, i);
+
+        spans[i] = list_empty(lane) ? (lane_span){NULL, NULL} : (lane_span){lane->next, lane->prev};
+    }
+
+    /* Each end of each lane takes a turn while the others wait for their misses. */
+    do {
+        shown_before = shown;
+        for (unsigned i = 0; i < lanes && shown < limit; i++) {
+            if (spans[i].first != NULL) {
+                each(take_from_span(&spans[i], end), context);
+                shown++;
+            }
+        }
+        end = end == AT_HEAD ? AT_TAIL : AT_HEAD;
+    } while (shown > shown_before);
+    return shown;
 }
