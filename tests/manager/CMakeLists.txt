@@ -21,7 +21,7 @@ tickwheel_warnings(manager_low_thresholds)
 target_compile_definitions(manager_low_thresholds PRIVATE TW__LOW_THRESHOLDS)
 target_compile_options(manager_low_thresholds PRIVATE -UNDEBUG)
 target_link_libraries(manager_low_thresholds PUBLIC
-  tickwheel-no-thresholds tickwheel::libuv Threads::Threads ${TICKWHEEL_LIBATOMIC})
+  tickwheel-low-thresholds tickwheel::libuv Threads::Threads ${TICKWHEEL_LIBATOMIC})
 
 foreach(topic order model stress)
   test_both_drivers(${topic}_low_thresholds ${topic}.c manager_low_thresholds)

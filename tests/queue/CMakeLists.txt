@@ -15,7 +15,7 @@ else()
   set(model SOURCES seeded.c model.c plans.c ../wheel/invariants.c manual_clock.c LIBRARIES)
 endif()
 tickwheel_test(model ${model} tickwheel-objects)
-tickwheel_test(model_no_thresholds ${model} tickwheel-no-thresholds)
+tickwheel_test(model_low_thresholds ${model} tickwheel-low-thresholds)
 tickwheel_test(model_small ${model} tickwheel-small)
 
 if(TICKWHEEL_TIMERFD)

@@ -8,24 +8,17 @@ function(tickwheel_variant name)
 endfunction()
 
 # In this variant a few entries take the paths that otherwise need thousands.
-tickwheel_variant(tickwheel-no-thresholds
-  TW__FEWEST_IN_CROWD=0 TW__FEWEST_TO_PREFETCH=0 TW__MIN_BATCH=2
-  TW__DEFAULT_BUDGET=1 TW__STEPS_PER_REFILL=2)
-
-# In this one a model's wheel keeps crossing the threshold, in both directions.
-tickwheel_variant(tickwheel-low-threshold TW__FEWEST_IN_CROWD=6)
-
+tickwheel_variant(tickwheel-low-thresholds
+  TW__LOW_THRESHOLDS TW__FEWEST_TO_PREFETCH=0 TW__DEFAULT_BUDGET=1 TW__STEPS_PER_REFILL=2)
 tickwheel_variant(tickwheel-small TW_SMALL_WHEEL)
 
 tickwheel_test(behind SOURCES behind.c LIBRARIES tickwheel)
 tickwheel_test(calls SOURCES calls.c LIBRARIES tickwheel)
 tickwheel_test(find SOURCES find.c LIBRARIES tickwheel)
-tickwheel_test(large SOURCES large.c LIBRARIES tickwheel)
 tickwheel_test(pacing SOURCES pacing.c LIBRARIES tickwheel)
 tickwheel_test(small SOURCES small.c LIBRARIES tickwheel-small)
 
 set(model seeded.c model.c invariants.c)
 tickwheel_test(model SOURCES ${model} LIBRARIES tickwheel-objects)
-tickwheel_test(model_no_thresholds SOURCES ${model} LIBRARIES tickwheel-no-thresholds)
-tickwheel_test(model_low_threshold SOURCES ${model} LIBRARIES tickwheel-low-threshold)
+tickwheel_test(model_low_thresholds SOURCES ${model} LIBRARIES tickwheel-low-thresholds)
 tickwheel_test(model_small SOURCES ${model} LIBRARIES tickwheel-small)

@@ -1,21 +1,7 @@
 /* A wheel that is behind, after a jump or a spent budget: what goes first, and what stays owed. */
 #include "fixture.h"
 
-enum { MILLION = 1000000, BUDGET = 1024, PERIOD = 10 };
-
-static void count_expiry(tw_entry *entry, void *context)
-{
-    size_t *const expiries = context;
-
-    (*expiries)++;
-}
-
-static void start_crowd(fixture *f, uint64_t deadline)
-{
-    add_entries(f, MILLION);
-    for (size_t i = 0; i < MILLION; i++)
-        tw_wheel_start(f->wheel, &f->entries[i], deadline);
-}
+enum { BUDGET = 1024, PERIOD = 10 };
 
 /* Returns how many calls it takes to have no work left at `now`. Nothing may expire. */
 static unsigned calls_to_catch_up(tw_wheel *wheel, uint64_t now, size_t budget)
@@ -23,18 +9,18 @@ static unsigned calls_to_catch_up(tw_wheel *wheel, uint64_t now, size_t budget)
     size_t expiries = 0;
     unsigned calls = 1;
 
-    for (; !tw_wheel_advance(wheel, now, budget, count_expiry, &expiries); calls++)
+    for (; !tw_wheel_advance(wheel, now, budget, count_entry, &expiries); calls++)
         assert_at_most(tw_wheel_next_wake(wheel), now);
     assert_true(tw_wheel_next_wake(wheel) > now);
     assert_int_equal(expiries, 0);
     return calls;
 }
 
-/* The jumps end while the crowd drains, when it should have drained, and just before it is due. */
-static void due_entry_goes_before_the_moves_that_a_jump_skipped(void **state)
+/* The jumps end during a drain, when it should be over, and just before its slot is due. */
+TEST(due_entry_goes_before_the_moves_that_a_jump_skipped)
 {
     static const struct {
-        uint64_t crowd_due, from, to;
+        uint64_t due, from, to;
     } jumps[] = {
         {1000, 500, 550},        {1000, 500, 767},        {1000, 512, 999},
         {190000, 60000, 100000}, {190000, 70000, 189000}, {3 << 24, 0, (3 << 24) - 1},
@@ -44,12 +30,11 @@ static void due_entry_goes_before_the_moves_that_a_jump_skipped(void **state)
     for (size_t i = 0; i < ARRAY_LENGTH(jumps); i++) {
         size_t expiries = 0;
 
-        renew_wheel(f, 0);
-        start_crowd(f, jumps[i].crowd_due);
+        start_together(f, MILLION, jumps[i].due);
         calls_to_catch_up(f->wheel, jumps[i].from, 0);
 
         tw_wheel_start(f->wheel, &f->single, jumps[i].to);
-        assert_false(tw_wheel_advance(f->wheel, jumps[i].to, BUDGET, count_expiry, &expiries));
+        assert_false(tw_wheel_advance(f->wheel, jumps[i].to, BUDGET, count_entry, &expiries));
         assert_int_equal(expiries, 1);
         assert_false(tw_entry_pending(&f->single));
     }
@@ -65,11 +50,11 @@ static void beat_on_time(tw_entry *entry, void *context)
 }
 
 /* The budget is a quarter of what the drain needs, so the wheel falls ever further behind. */
-static void heartbeat_keeps_time_until_a_crowd_is_due(void **state)
+TEST(heartbeat_keeps_time_until_a_million_are_due)
 {
     fixture *const f = *state;
 
-    start_crowd(f, 1000);
+    start_together(f, MILLION, 1000);
     tw_wheel_start(f->wheel, &f->single, PERIOD);
     for (uint64_t now = 1; now < 1000; now++)
         tw_wheel_advance(f->wheel, now, BUDGET, beat_on_time, f);
@@ -77,35 +62,27 @@ static void heartbeat_keeps_time_until_a_crowd_is_due(void **state)
     assert_at_most(tw_wheel_next_wake(f->wheel), 767);
 }
 
-static void skipped_moves_are_still_owed_and_do_not_pile_up(void **state)
+TEST(skipped_moves_are_still_owed_and_do_not_pile_up)
 {
-    /* The crowd drains from tick 512 to 766, and the jump skips 100 of those ticks. */
+    /* The slot drains from tick 512 to 766, and the jump skips 100 of those ticks. */
     enum { MOVES_PER_TICK = MILLION / 255 + 1, OWED_CALLS = 100 * MOVES_PER_TICK / BUDGET };
     fixture *const f = *state;
     size_t expiries = 0;
 
-    start_crowd(f, 1000);
+    start_together(f, MILLION, 1000);
     tw_wheel_start(f->wheel, &f->single, 1);
-    assert_false(tw_wheel_advance(f->wheel, 611, 1, count_expiry, &expiries));
+    assert_false(tw_wheel_advance(f->wheel, 611, 1, count_entry, &expiries));
     assert_int_equal(expiries, 1);
 
     assert_in_range(calls_to_catch_up(f->wheel, 611, BUDGET), OWED_CALLS, OWED_CALLS + 1);
     for (uint64_t now = 612; now < 1000; now++)
         assert_int_equal(calls_to_catch_up(f->wheel, now, MOVES_PER_TICK), 1);
-    assert_true(tw_wheel_advance(f->wheel, 1000, MILLION, count_expiry, &expiries));
+    assert_true(tw_wheel_advance(f->wheel, 1000, MILLION, count_entry, &expiries));
     assert_int_equal(expiries, 1 + MILLION);
 }
 
-static void expect_next_entry(tw_entry *entry, void *context)
-{
-    tw_entry **const next = context;
-
-    if (entry != (*next)++)
-        fail_msg("an entry was out of turn");
-}
-
-/* Each part of the crowd is started nearer, and so lower, while the older parts are still owed. */
-static void late_drains_keep_the_order_of_equal_deadlines(void **state)
+/* Each part is started nearer, and so lower, while the older parts are still owed. */
+TEST(late_drains_keep_the_order_of_equal_deadlines)
 {
     enum { PART = 2000, DUE = (3 << 24) + 70000 };
     static const uint64_t ahead[] = {DUE, 1 << 24, 100000, 60000, 4000, 400, 200, 100, 1};
@@ -122,16 +99,4 @@ static void late_drains_keep_the_order_of_equal_deadlines(void **state)
     }
     assert_true(tw_wheel_advance(f->wheel, DUE, 0, expect_next_entry, &next));
     assert_ptr_equal(next, f->entries + ARRAY_LENGTH(ahead) * PART);
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        wheel_test(due_entry_goes_before_the_moves_that_a_jump_skipped),
-        wheel_test(heartbeat_keeps_time_until_a_crowd_is_due),
-        wheel_test(skipped_moves_are_still_owed_and_do_not_pile_up),
-        wheel_test(late_drains_keep_the_order_of_equal_deadlines),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -3,9 +3,8 @@
  * met the same obstacles again each time would take minutes, and run into the test's time limit.
  */
 #include "fixture.h"
-#include "support/random.h"
 
-enum { CROWD = 300000, HOUR = 3600000, LEVEL_2_SLOT = 65536 };
+enum { ENTRIES = 300000, HOUR = 3600000, LEVEL_2_SLOT = 65536 };
 
 static bool accept_any(tw_entry *entry, void *context)
 {
@@ -29,51 +28,47 @@ static void evict_all(fixture *f, uint64_t width)
     assert_null(tw_wheel_find(f->wheel, accept_any, NULL));
 }
 
-static void start_crowd(fixture *f, uint64_t first, uint64_t spread)
+static void start_at_random(fixture *f, uint64_t first, uint64_t spread)
 {
     uint64_t random = 1;
 
     renew_wheel(f, 0);
-    add_entries(f, CROWD);
-    for (size_t i = 0; i < CROWD; i++)
+    add_entries(f, ENTRIES);
+    for (size_t i = 0; i < ENTRIES; i++)
         tw_wheel_start(f->wheel, &f->entries[i], first + random_below(&random, spread));
 }
 
-static void crowd_is_evicted_to_within_a_slot(void **state)
+TEST(entries_are_evicted_to_within_a_slot)
 {
     fixture *const f = *state;
 
-    start_crowd(f, 1, 256);
+    start_at_random(f, 1, 256);
     evict_all(f, 1);
-    start_crowd(f, 1, LEVEL_2_SLOT);
+    start_at_random(f, 1, LEVEL_2_SLOT);
     evict_all(f, 256);
-    start_crowd(f, 1, HOUR);
+    start_at_random(f, 1, HOUR);
     evict_all(f, LEVEL_2_SLOT);
-    start_crowd(f, TW_NEVER, 1);
+    start_at_random(f, TW_NEVER, 1);
     evict_all(f, 1);
 }
 
-static void extended_entries_are_passed_only_once(void **state)
+TEST(extended_entries_are_passed_only_once)
 {
     fixture *const f = *state;
 
     /* The entries that stay are at the end of the list, behind all that were extended. */
-    start_crowd(f, 1000, 1);
-    for (size_t i = 0; i < CROWD / 2; i++)
+    start_at_random(f, 1000, 1);
+    for (size_t i = 0; i < ENTRIES / 2; i++)
         tw_wheel_extend(f->wheel, &f->entries[i], 60000 - i % 50000);
     evict_all(f, 256);
 }
 
-static void ignore_expiry(tw_entry *entry, void *context)
-{
-}
-
-static void crowd_is_evicted_in_the_middle_of_a_bounded_advance(void **state)
+TEST(entries_are_evicted_in_the_middle_of_a_bounded_advance)
 {
     fixture *const f = *state;
 
-    start_crowd(f, 1000, 1000);
-    assert_false(tw_wheel_advance(f->wheel, 1500, CROWD / 7, ignore_expiry, NULL));
+    start_at_random(f, 1000, 1000);
+    assert_false(tw_wheel_advance(f->wheel, 1500, ENTRIES / 7, count_entry, &(size_t){0}));
     evict_all(f, 256);
 }
 
@@ -99,7 +94,7 @@ static void count_and_search_again(tw_entry *entry, void *context)
 }
 
 /* The inner search moves extended entries out of the list that the outer walk is in. */
-static void search_inside_a_walk_disturbs_neither(void **state)
+TEST(search_inside_a_walk_disturbs_neither)
 {
     enum { ENTRIES = 30 };
     fixture *const f = *state;
@@ -112,16 +107,4 @@ static void search_inside_a_walk_disturbs_neither(void **state)
     }
     tw_wheel_each(f->wheel, count_and_search_again, &outer);
     assert_int_equal(outer.shown, ENTRIES);
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        wheel_test(crowd_is_evicted_to_within_a_slot),
-        wheel_test(extended_entries_are_passed_only_once),
-        wheel_test(crowd_is_evicted_in_the_middle_of_a_bounded_advance),
-        wheel_test(search_inside_a_walk_disturbs_neither),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /*
- * What src/wheel/state.h and gap.h say of a wheel, checked the slow and obvious way.
+ * What src/wheel/state.h says of a wheel, checked the slow and obvious way.
  *
  * Only the marked slots are walked. An entry in any other is missing from the total.
  */
@@ -10,7 +10,6 @@
 typedef struct {
     const tw_wheel *wheel;
     size_t entries; /* seen so far */
-    bool seen_gap;
     const char *broken;
 } inspection;
 
@@ -23,59 +22,28 @@ static bool note_if_broken(inspection *check, bool holds, const char *condition)
     return holds;
 }
 
-static uint64_t deadline_at(const tw_link *link)
-{
-    return ((const tw_entry *)link)->deadline;
-}
-
-/* The link after this one, as it will be once the gap is closed. */
-static const tw_link *link_after(const tw_wheel *wheel, const tw_link *link)
-{
-    return link == wheel->gap.prev ? wheel->gap.next : link->next;
-}
-
 typedef struct {
     size_t entries;
     uint64_t earliest;
     uint64_t latest;
-    bool has_gap;
 } contents;
 
-static const contents NOTHING = {.earliest = TW_NEVER};
-
-/* Follows one list all the way round, and adds what it holds to `found`. */
-static void walk_list(inspection *check, const tw_link *head, contents *found)
-{
-    const tw_wheel *const wheel = check->wheel;
-
-    for (const tw_link *link = head;;) {
-        const tw_link *const next = link_after(wheel, link);
-
-        if (link == wheel->gap.prev) {
-            require(link != head && next != head);
-            found->has_gap = true;
-            check->seen_gap = true;
-        } else if (!require(next != NULL && next->prev == link)) {
-            return;
-        }
-        if (next == head || !require(++check->entries <= wheel->count))
-            return;
-
-        found->entries++;
-        if (deadline_at(next) < found->earliest)
-            found->earliest = deadline_at(next);
-        if (deadline_at(next) > found->latest)
-            found->latest = deadline_at(next);
-        link = next;
-    }
-}
-
+/* Follows each list all the way round. */
 static contents walk_lists(inspection *check, const tw_link *lists, size_t count)
 {
-    contents found = NOTHING;
+    contents found = {.earliest = TW_NEVER};
 
-    for (size_t i = 0; i < count; i++)
-        walk_list(check, &lists[i], &found);
+    for (const tw_link *head = lists; head < lists + count; head++) {
+        const tw_link *link = head;
+
+        while (require(link->next != NULL && link->next->prev == link) && link->next != head &&
+               require(++check->entries <= check->wheel->count)) {
+            link = link->next;
+            found.entries++;
+            found.earliest = smaller_of(found.earliest, ((const tw_entry *)link)->deadline);
+            found.latest = larger_of(found.latest, ((const tw_entry *)link)->deadline);
+        }
+    }
     return found;
 }
 
@@ -87,13 +55,12 @@ static uint64_t check_level_0_slot(inspection *check, unsigned slot)
     const unsigned lanes = wheel->low_levels_are_ready ? LEVEL_0_LANES : 1;
 
     for (unsigned lane = 0; lane < lanes; lane++) {
-        const contents found = walk_lists(check, &wheel->lists[level_0_list(slot, lane)], 1);
+        const contents found = walk_lists(check, &wheel->lists[list_index(0, slot, lane)], 1);
 
         if (found.entries == 0)
             continue;
         require(found.earliest == tick && found.latest == tick);
         require(lane == 0 || tick < wheel->level_0_lanes_end);
-        require(!found.has_gap);
     }
     return tick;
 }
@@ -103,7 +70,7 @@ static uint64_t check_upper_slot(inspection *check, unsigned level, unsigned slo
 {
     const drain_plan *const plan = &check->wheel->plans[level - 1];
     const uint64_t earliest = plan->earliest[slot];
-    const contents found = walk_lists(check, &check->wheel->lists[first_upper_list(level, slot)],
+    const contents found = walk_lists(check, &check->wheel->lists[list_index(level, slot, 0)],
                                       (size_t)1 << lane_bits(level));
 
     require(earliest != TW_NEVER && slot_of(level, earliest) == slot);
@@ -115,7 +82,7 @@ static uint64_t check_upper_slot(inspection *check, unsigned level, unsigned slo
 static void check_marked_slots(inspection *check, unsigned level)
 {
     const tw_wheel *const wheel = check->wheel;
-    const uint64_t *const marks = wheel->levels[level].marks.words;
+    const uint64_t *const marks = wheel->levels[level].marks;
     uint64_t due = TW_NEVER;
 
     for (unsigned slot = 0; slot < SLOTS; slot++) {
@@ -132,7 +99,7 @@ static void check_marked_slots(inspection *check, unsigned level)
 
         require(tick >= wheel->cursor);
         require(level == LEVELS - 1 || level_reaches(level, wheel->cursor, tick));
-        due = lesser_of(due, tick);
+        due = smaller_of(due, tick);
     }
     require(wheel->levels[level].due == due);
 }
@@ -188,7 +155,5 @@ const char *broken_wheel_invariant(const tw_wheel *wheel)
         check_drain_plan(check, level);
     check_other_lists(check);
     require(check->entries == wheel->count);
-    require(check->seen_gap == (wheel->gap.next != &wheel->gap));
-    require(!check->seen_gap || is_crowded(wheel));
     return check->broken;
 }

@@ -7,7 +7,7 @@
 #include "../../src/wheel/layout.h"
 #include "../../src/wheel/private.h"
 
-/* A few items get most calls, so that they meet often. A crowd is more than one batch of moves. */
+/* A few items get most calls, so that they meet often. The rest are more than a batch of moves. */
 enum { FEW = 24, ITEMS = 800 };
 
 typedef struct {
@@ -97,6 +97,7 @@ static void check_next_wake(model *m)
     const uint64_t wake = tw_wheel_next_wake(m->wheel);
 
     expect(wake <= earliest);
+    expect(earliest <= m->now || tw__wheel_earliest_expiry(m->wheel) <= earliest);
     expect((wake == TW_NEVER) == (earliest == TW_NEVER));
 }
 
@@ -148,8 +149,14 @@ static uint64_t choose_deadline(model *m)
 static void start(model *m, item *it, uint64_t deadline, bool extend)
 {
     expect(is_untouched_if_idle(it));
+
+    const uint64_t wake = tw__wheel_earliest_wake(m->wheel);
+    const bool tries_quietly = (it - m->items) % 2 == 0;
+
     if (extend)
         tw_wheel_extend(m->wheel, &it->entry, deadline);
+    else if (tries_quietly && tw__wheel_start_quietly(m->wheel, &it->entry, deadline))
+        expect(tw__wheel_earliest_wake(m->wheel) == wake);
     else
         tw_wheel_start(m->wheel, &it->entry, deadline);
     model_start(m, it, deadline, extend);
@@ -157,7 +164,7 @@ static void start(model *m, item *it, uint64_t deadline, bool extend)
     expect(tw_entry_deadline(&it->entry) == it->deadline);
 }
 
-static void start_crowd(model *m)
+static void start_the_rest(model *m)
 {
     const uint64_t first = choose_time(m);
     const uint64_t spread = script_magnitude(&m->script, 18) + 1;
@@ -333,7 +340,7 @@ static void change_something(model *m)
     else if (choice < 254)
         start(m, it, choose_deadline(m), choice >= 170);
     else if (choice == 254)
-        start_crowd(m);
+        start_the_rest(m);
     else
         clear(m);
     check_state(m);
@@ -354,7 +361,7 @@ static void on_expiry(tw_entry *entry, void *context)
     model_remove(m, it);
     m->expiries++;
 
-    /* A crowd's callbacks would use the whole script up, and most of the time. */
+    /* The callbacks of the rest would use the whole script up, and most of the time. */
     if (it >= &m->items[FEW] && m->count > FEW)
         return;
     check_state(m);
@@ -418,11 +425,11 @@ static void advance_somewhere(model *m)
 static size_t refill(void *context)
 {
     model *const m = context;
-    const size_t steps = script_choose(&m->script, 4);
+    const size_t budget = script_choose(&m->script, 4);
 
     check_state(m);
-    m->broken = steps == 0;
-    return steps;
+    m->broken = budget == 0;
+    return budget;
 }
 
 static void advance_with_refills(model *m)

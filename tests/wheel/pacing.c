@@ -1,65 +1,63 @@
 /* No stall and few wake-ups. Work is counted through the budget, so no test here reads a clock. */
 #include "fixture.h"
-#include "sleeper.h"
-#include "support/random.h"
 
-enum { MILLION = 1000000, SPREAD = 30000, TICK_BUDGET = 16000 };
+enum { SPREAD = 30000, TICK_BUDGET = 16000 };
 
 /* Deadlines rise with the address, which spares the test most of its cache misses. */
-static uint64_t crowd_deadline(uint64_t first, uint64_t spread, size_t index)
+static uint64_t nth_deadline(uint64_t first, uint64_t spread, size_t index)
 {
     return first + index * spread / MILLION;
 }
 
-static void start_crowd(fixture *f, uint64_t now, uint64_t ahead, uint64_t spread)
+static void start_million(fixture *f, uint64_t now, uint64_t ahead, uint64_t spread)
 {
     renew_wheel(f, now);
     add_entries(f, MILLION);
     for (size_t i = 0; i < MILLION; i++)
-        tw_wheel_start(f->wheel, &f->entries[i], crowd_deadline(now + ahead, spread, i));
+        tw_wheel_start(f->wheel, &f->entries[i], nth_deadline(now + ahead, spread, i));
 }
 
-static void extend_crowd(fixture *f, uint64_t first)
+static void extend_million(fixture *f, uint64_t first)
 {
     for (size_t i = 0; i < MILLION; i++)
-        tw_wheel_extend(f->wheel, &f->entries[i], crowd_deadline(first, SPREAD, i));
+        tw_wheel_extend(f->wheel, &f->entries[i], nth_deadline(first, SPREAD, i));
 }
 
 static const uint64_t distances[] = {20000, 300000, (1 << 25) - SPREAD / 2, UINT64_C(1) << 32};
 
-static void million_close_deadlines_never_stall_a_tick(void **state)
+TEST(million_close_deadlines_never_stall_a_tick)
 {
     fixture *const f = *state;
 
     for (size_t i = 0; i < ARRAY_LENGTH(distances); i++) {
-        start_crowd(f, i * 12345, distances[i], SPREAD);
+        start_million(f, i * 12345, distances[i], SPREAD);
         run_to_the_end(f->wheel, TICK_BUDGET);
     }
 }
 
-static void million_extended_deadlines_never_stall_a_tick(void **state)
+TEST(million_extended_deadlines_never_stall_a_tick)
 {
     fixture *const f = *state;
 
     for (size_t i = 0; i < ARRAY_LENGTH(distances); i++) {
-        start_crowd(f, 0, 10000, 1);
-        extend_crowd(f, distances[i]);
+        start_million(f, 0, 10000, 1);
+        extend_million(f, distances[i]);
         run_to_the_end(f->wheel, TICK_BUDGET);
     }
 }
 
-/* Most of the crowd has reached level 0 by then, where a lazy extend would pile them up. */
-static void extending_at_the_last_moment_never_stalls_a_tick(void **state)
+/* Most entries have reached level 0 by then, where a lazy extend would pile them up. */
+TEST(extending_at_the_last_moment_never_stalls_a_tick)
 {
     fixture *const f = *state;
 
-    start_crowd(f, 0, 20000, 1);
+    start_million(f, 0, 20000, 1);
     run_until(f->wheel, 19900, TICK_BUDGET);
-    extend_crowd(f, 50000);
+    extend_million(f, 50000);
     run_to_the_end(f->wheel, TICK_BUDGET);
 }
 
-static void cancelled_entries_do_not_hurry_the_rest(void **state)
+TEST(cancelled_entries_do_not_hurry_the_rest)
 {
     enum { KEPT = 200000 };
     fixture *const f = *state;
@@ -74,11 +72,11 @@ static void cancelled_entries_do_not_hurry_the_rest(void **state)
     run_to_the_end(f->wheel, KEPT / 250);
 }
 
-static void batch_cut_short_is_not_owed_by_the_next_slot(void **state)
+TEST(batch_cut_short_is_not_owed_by_the_next_slot)
 {
     fixture *const f = *state;
 
-    start_crowd(f, 0, 10240, 256);
+    start_million(f, 0, 10240, 256);
     assert_false(
         tw_wheel_advance(f->wheel, tw_wheel_next_wake(f->wheel), 1, expect_on_time, f->wheel));
     for (size_t i = 0; i < 5000; i++)
@@ -88,16 +86,8 @@ static void batch_cut_short_is_not_owed_by_the_next_slot(void **state)
     run_to_the_end(f->wheel, 256);
 }
 
-static void expect_next_entry(tw_entry *entry, void *context)
-{
-    tw_entry **const next = context;
-
-    if (entry != (*next)++)
-        fail_msg("an entry was out of turn");
-}
-
 /* The older half drains from level 2 for as long as it may, and must not overtake the newer. */
-static void crowd_on_two_levels_keeps_its_order(void **state)
+TEST(equal_deadlines_on_two_levels_keep_their_order)
 {
     const uint64_t level_2_slot = 65536;
     fixture *const f = *state;
@@ -115,7 +105,7 @@ static void crowd_on_two_levels_keeps_its_order(void **state)
     assert_ptr_equal(next, f->entries + MILLION);
 }
 
-static void lone_entry_is_reached_within_12_wakeups(void **state)
+TEST(lone_entry_is_reached_within_12_wakeups)
 {
     uint64_t random = 1;
     fixture *const f = *state;
@@ -139,30 +129,11 @@ static void lone_entry_is_reached_within_12_wakeups(void **state)
     }
 }
 
-static void small_crowd_costs_few_wakeups(void **state)
+TEST(few_equal_deadlines_cost_few_wakeups)
 {
     fixture *const f = *state;
 
-    add_entries(f, 500);
-
     /* Two batches on each of two levels, and the expiry. */
-    for (size_t i = 0; i < 500; i++)
-        tw_wheel_start(f->wheel, &f->entries[i], 3600000);
+    start_together(f, 500, 3600000);
     assert_int_equal(run_to_the_end(f->wheel, 0), 5);
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        wheel_test(million_close_deadlines_never_stall_a_tick),
-        wheel_test(million_extended_deadlines_never_stall_a_tick),
-        wheel_test(extending_at_the_last_moment_never_stalls_a_tick),
-        wheel_test(cancelled_entries_do_not_hurry_the_rest),
-        wheel_test(batch_cut_short_is_not_owed_by_the_next_slot),
-        wheel_test(crowd_on_two_levels_keeps_its_order),
-        wheel_test(lone_entry_is_reached_within_12_wakeups),
-        wheel_test(small_crowd_costs_few_wakeups),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

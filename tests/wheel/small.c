@@ -1,9 +1,5 @@
 /* The bounds that wheel.h states for TW_SMALL_WHEEL. The model checks its range and order. */
 #include "fixture.h"
-#include "sleeper.h"
-#include "support/random.h"
-
-TEST_FIXTURE(make_fixture, free_fixture)
 
 enum { MOST_MOVES = 20, SMALLEST_BATCH = 8 };
 
@@ -13,7 +9,7 @@ TEST(small_wheel_fits_in_8_kib_with_32_bit_pointers)
     assert_at_most(TW_WHEEL_MAX_SIZE, sizeof(void *) == 4 ? 8 * 1024 : 11 * 1024);
 }
 
-/* With a budget of one step, each wake-up but the last is one move. */
+/* With a budget of 1, each wake-up but the last is one move. */
 static unsigned moves_of_a_lone_entry(fixture *f, uint64_t now, uint64_t delay)
 {
     renew_wheel(f, now);
@@ -36,18 +32,15 @@ TEST(lone_entry_moves_once_for_each_factor_of_8_in_its_delay)
     assert_int_equal(moves_of_a_lone_entry(f, 0, TW_NEVER - 1), MOST_MOVES);
 }
 
-TEST(no_tick_moves_more_than_a_seventh_of_a_crowd)
+TEST(no_tick_moves_more_than_a_seventh_of_the_entries)
 {
-    enum { CROWD = 7000 };
+    enum { ENTRIES = 7000 };
     static const uint64_t distances[] = {16, 100, 5000, 1 << 21, UINT64_C(1) << 40};
     fixture *const f = *state;
 
     for (size_t i = 0; i < ARRAY_LENGTH(distances); i++) {
-        renew_wheel(f, 0);
-        add_entries(f, CROWD);
-        for (size_t entry = 0; entry < CROWD; entry++)
-            tw_wheel_start(f->wheel, &f->entries[entry], distances[i]);
-        run_until(f->wheel, distances[i] - 1, CROWD / 7 + SMALLEST_BATCH);
-        assert_int_equal(run_to_the_end(f->wheel, CROWD), 1);
+        start_together(f, ENTRIES, distances[i]);
+        run_until(f->wheel, distances[i] - 1, ENTRIES / 7 + SMALLEST_BATCH);
+        assert_int_equal(run_to_the_end(f->wheel, ENTRIES), 1);
     }
 }
