@@ -11,6 +11,12 @@ SECTIONS {
         LONG(_start + 1)
     } >CODE
     .text : { *(.text*) KEEP(*(.init)) KEEP(*(.fini)) *(.rodata*) } >CODE
+    /* Newlib calls these constructors, by which the test cases register themselves. */
+    .init_array : {
+        __init_array_start = .;
+        KEEP(*(.init_array*))
+        __init_array_end = .;
+    } >CODE
     .ARM.exidx : { *(.ARM.exidx*) } >CODE
     .data : { *(.data*) } >DATA
     .bss : {
