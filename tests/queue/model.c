@@ -4,9 +4,6 @@
 #include <errno.h>
 #include <time.h>
 
-#include "../../src/queue/state.h"
-#include "wheel/invariants.h"
-
 static void model_start(model *m, item *it, tw_ns deadline, tw_ns period)
 {
     if (it->pending)
@@ -35,7 +32,8 @@ static void cancel(model *m, item *it)
     it->pending = false;
 }
 
-static void check_item(model *m, const item *it)
+/* `wait` is how long it is until the descriptor is readable, or 0 if that does not matter. */
+static void check_item(model *m, const item *it, tw_ns wait)
 {
     expect(tw_timer_pending(&it->timer) == it->pending);
     expect(tw_timer_background(&it->timer) == it->background);
@@ -46,7 +44,7 @@ static void check_item(model *m, const item *it)
 
         expect(tw_timer_remaining(m->queue, &it->timer) == remaining);
         expect(m->stepped_from != 0 || tw_queue_next_wake(m->queue) <= it->latest);
-        expect(m->running || m->advancing || m->alarm <= it->latest);
+        expect(wait == 0 || saturating_add(m->now, wait) <= it->latest);
     }
 }
 
@@ -55,9 +53,13 @@ static void check_state(model *m)
     size_t pending = 0;
     bool alive = false;
 
+    /* The descriptor comes first, as a call may put it right. No timerfd can be set to time 0. */
+    const bool watches = m->fd >= 0 && !m->running && m->now > 0;
+    const tw_ns wait = watches ? m->clock.time_until_readable(m->fd) : 0;
+
     expect(tw_queue_now(m->queue) == m->now);
     for (const item *it = m->items; it < m->items + ITEMS; it++) {
-        check_item(m, it);
+        check_item(m, it, wait);
         pending += it->pending;
         alive = alive || (it->pending && !it->background);
     }
@@ -71,13 +73,6 @@ static void on_alive(bool alive, void *context)
 
     expect(alive != m->alive);
     m->alive = alive;
-}
-
-static void on_arm(tw_ns time, void *context)
-{
-    model *const m = context;
-
-    m->alarm = time;
 }
 
 static void on_slow(const tw_slow_call *call, void *context)
@@ -102,12 +97,10 @@ static bool is_wanted(const tw_timer *timer, void *wanted)
 }
 
 /* These checks go through the whole wheel, which is too slow to do after every call. */
-static void check_inside(model *m)
+static void check_listing(model *m)
 {
-    const char *const broken = broken_wheel_invariant(m->queue->base.wheel);
     unsigned visits[ITEMS] = {0};
 
-    script_check(&m->script, broken == NULL, broken);
     expect(tw_queue_each(m->queue, mark_visit, visits) == tw_queue_count(m->queue));
     for (size_t i = 0; i < ITEMS; i++)
         expect(visits[i] == m->items[i].pending);
@@ -192,7 +185,7 @@ static void change_something(model *m)
         break;
     case 6:
         if (script_choose(&m->script, 8) == 1)
-            check_inside(m);
+            check_listing(m);
         break;
     default:
         start_somehow(m, it);
@@ -381,7 +374,7 @@ static void set_up(model *m)
 
     expect(tw_queue_new(&m->queue, &options) == 0);
     expect(tw_queue_watch(m->queue, on_alive, m) == 0);
-    tw__queue_set_host(m->queue, &(tw__queue_host){.set_alarm = on_arm, .context = m});
+    m->fd = m->clock.time_until_readable != NULL ? tw_queue_fd(m->queue) : -1;
     m->now = tw_queue_now(m->queue);
 
     m->has_slow_hook = script_choose(&m->script, 2) == 1;

@@ -10,6 +10,7 @@ typedef struct {
     tw_clock kind;
     void (*advance)(tw_ns by);
     void (*set_wall)(tw_ns time);
+    tw_ns (*time_until_readable)(int fd); /* NULL to make no descriptor */
 } model_clock;
 
 /* Makes the script's calls on a queue and on a model. Returns NULL, or how they disagreed. */

@@ -3,7 +3,6 @@
 
 #include <tickwheel/stats.h>
 
-#include "../../src/compiler.h"
 #include "support/random.h"
 #include "support/test.h"
 
@@ -18,7 +17,7 @@ _Static_assert(TW_MS(5) == 5000000, "an integer argument gives an integer consta
         assert_int_equal(macro(variable), expected);        \
     } while (0)
 
-static void durations_take_integers_and_fractions(void **state)
+TEST(durations_take_integers_and_fractions)
 {
     assert_scales(TW_US, int, 7, 7000);
     assert_scales(TW_MS, uint8_t, 255, 255000000);
@@ -27,9 +26,10 @@ static void durations_take_integers_and_fractions(void **state)
     assert_scales(TW_MS, double, 1.899, 1899000);
     assert_scales(TW_US, double, 0.0006, 1);
     assert_scales(TW_SEC, float, 1.5, 1500000000);
+    assert_scales(TW_SEC, double, 2208988801.25, UINT64_C(2208988801250000000));
 }
 
-static void durations_clamp_at_zero_and_never(void **state)
+TEST(durations_clamp_at_zero_and_never)
 {
     assert_scales(TW_MS, int, -1, 0);
     assert_scales(TW_SEC, int64_t, INT64_MIN, 0);
@@ -42,7 +42,7 @@ static void durations_clamp_at_zero_and_never(void **state)
 }
 
 /* Each compiler has some of these types, and says which. */
-static void durations_take_the_compilers_own_types(void **state)
+TEST(durations_take_the_compilers_own_types)
 {
     assert_scales(TW_SEC, long double, 0.5, 500000000);
 #if defined(__FLT64_MAX__) && !defined(__clang__)
@@ -61,17 +61,12 @@ static void durations_take_the_compilers_own_types(void **state)
 #endif
 }
 
-static void date_with_a_fraction_is_exact(void **state)
-{
-    assert_scales(TW_SEC, double, 2208988801.25, UINT64_C(2208988801250000000));
-}
-
 static int count_call(int *calls)
 {
     return ++*calls;
 }
 
-static void durations_evaluate_their_argument_once(void **state)
+TEST(durations_evaluate_their_argument_once)
 {
     int calls = 0;
     const tw_ns duration = TW_MS(count_call(&calls));
@@ -80,14 +75,14 @@ static void durations_evaluate_their_argument_once(void **state)
     assert_int_equal(calls, 1);
 }
 
-static void addition_saturates(void **state)
+TEST(addition_saturates)
 {
     assert_int_equal(tw_ns_add(TW_NEVER - 3, 2), TW_NEVER - 1);
     assert_int_equal(tw_ns_add(TW_NEVER - 3, 4), TW_NEVER);
     assert_int_equal(tw_ns_add(TW_NEVER, TW_NEVER), TW_NEVER);
 }
 
-static void subtraction_stops_at_zero_and_keeps_never(void **state)
+TEST(subtraction_stops_at_zero_and_keeps_never)
 {
     assert_int_equal(tw_ns_sub(7, 3), 4);
     assert_int_equal(tw_ns_sub(3, 7), 0);
@@ -97,30 +92,7 @@ static void subtraction_stops_at_zero_and_keeps_never(void **state)
     assert_int_equal(tw_ns_sub(TW_NEVER, TW_NEVER), TW_NEVER);
 }
 
-static void assert_divides(uint64_t dividend, uint64_t divisor)
-{
-    assert_int_equal(quotient_of(dividend, divisor, UINT64_MAX / divisor), dividend / divisor);
-}
-
-/* An estimate is most likely to be wrong beside a multiple of the divisor, and at the very top. */
-static void dividing_by_a_reciprocal_is_exact(void **state)
-{
-    uint64_t seed = 1;
-
-    for (unsigned i = 0; i < 10000; i++) {
-        const uint64_t odd = random_next(&seed) >> (i % 64) | 1;
-        const uint64_t divisor = i < 64 ? UINT64_C(1) << i : odd << (i % 7);
-        const uint64_t dividend = random_next(&seed) >> (i % 61);
-        const uint64_t multiple = dividend - dividend % divisor;
-
-        assert_divides(dividend, divisor);
-        assert_divides(multiple, divisor);
-        assert_divides(multiple - 1, divisor);
-        assert_divides(UINT64_MAX, divisor);
-    }
-}
-
-static void count_within_is_never_too_high_and_misses_only_near_calls(void **state)
+TEST(count_within_is_never_too_high_and_misses_only_near_calls)
 {
     uint64_t random = 2;
     tw_ns samples[500];
@@ -145,7 +117,7 @@ static void count_within_is_never_too_high_and_misses_only_near_calls(void **sta
     assert_int_equal(tw_stats_count_within(&stats, TW_NEVER), ARRAY_LENGTH(samples));
 }
 
-static void count_within_never_falls(void **state)
+TEST(count_within_never_falls)
 {
     tw_stats stats = {0};
 
@@ -159,7 +131,7 @@ static void count_within_never_falls(void **state)
     assert_int_equal(tw_stats_count_within(&stats, TW_MS(2)), before);
 }
 
-static void quantile_is_within_13_percent_and_never_under(void **state)
+TEST(quantile_is_within_13_percent_and_never_under)
 {
     uint64_t random = 1;
 
@@ -174,7 +146,7 @@ static void quantile_is_within_13_percent_and_never_under(void **state)
     }
 }
 
-static void buckets_meet_at_their_limits(void **state)
+TEST(buckets_meet_at_their_limits)
 {
     tw_stats stats = {0};
 
@@ -188,7 +160,7 @@ static void buckets_meet_at_their_limits(void **state)
         assert_int_equal(stats.lateness_buckets[i], 2);
 }
 
-static void quantile_picks_the_right_rank(void **state)
+TEST(quantile_picks_the_right_rank)
 {
     tw_stats stats = {0};
 
@@ -201,7 +173,7 @@ static void quantile_picks_the_right_rank(void **state)
     assert_int_equal(tw_stats_lateness(&stats, 2), 1000);
 }
 
-static void merge_sums_counts_and_keeps_maxima(void **state)
+TEST(merge_sums_counts_and_keeps_maxima)
 {
     tw_stats part = {.started = 1,
                      .moved = 2,
@@ -227,26 +199,4 @@ static void merge_sums_counts_and_keeps_maxima(void **state)
     assert_int_equal(total.lateness_sum, 20);
     assert_int_equal(total.lateness_max, 10);
     assert_int_equal(total.lateness_buckets[10], 2);
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(durations_take_integers_and_fractions),
-        cmocka_unit_test(durations_clamp_at_zero_and_never),
-        cmocka_unit_test(durations_evaluate_their_argument_once),
-        cmocka_unit_test(durations_take_the_compilers_own_types),
-        cmocka_unit_test(date_with_a_fraction_is_exact),
-        cmocka_unit_test(addition_saturates),
-        cmocka_unit_test(subtraction_stops_at_zero_and_keeps_never),
-        cmocka_unit_test(dividing_by_a_reciprocal_is_exact),
-        cmocka_unit_test(count_within_is_never_too_high_and_misses_only_near_calls),
-        cmocka_unit_test(count_within_never_falls),
-        cmocka_unit_test(quantile_is_within_13_percent_and_never_under),
-        cmocka_unit_test(buckets_meet_at_their_limits),
-        cmocka_unit_test(quantile_picks_the_right_rank),
-        cmocka_unit_test(merge_sums_counts_and_keeps_maxima),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -24,6 +24,7 @@ typedef struct {
     test_script script;
     model_clock clock;
     tw_queue *queue;
+    int fd; /* negative if this script uses no descriptor */
     tw_ns tick, now;
     size_t budget; /* 0 for the default */
     unsigned span_bits;
@@ -38,7 +39,6 @@ typedef struct {
     bool broken;
     tw_ns stepped_from; /* the time before a step back that the plans have yet to follow, or 0 */
     tw_ns step_size;
-    tw_ns alarm; /* as it was last set */
 
     bool has_slow_hook;
     tw_ns slow_threshold;

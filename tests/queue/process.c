@@ -20,7 +20,7 @@ static size_t resident_pages(void)
     return strtoul(strchr(line, ' '), NULL, 10);
 }
 
-static void queue_with_one_timer_touches_few_pages(void **state)
+TEST(queue_with_one_timer_touches_few_pages)
 {
     enum { TENANTS = 500 };
     static tw_queue *queues[TENANTS];
@@ -42,7 +42,7 @@ static void queue_with_one_timer_touches_few_pages(void **state)
         tw_queue_free(queues[i]);
 }
 
-static void start_with_no_callback_fails_an_assertion(void **state)
+TEST(start_with_no_callback_fails_an_assertion)
 {
 #ifdef NDEBUG
     skip();
@@ -63,14 +63,4 @@ static void start_with_no_callback_fails_an_assertion(void **state)
     assert_int_equal(waitpid(child, &status, 0), child);
     assert_true(WIFSIGNALED(status) && WTERMSIG(status) == SIGABRT);
     tw_queue_free(queue);
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(queue_with_one_timer_touches_few_pages),
-        cmocka_unit_test(start_with_no_callback_fails_an_assertion),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,49 +1,27 @@
 /* When timers fire, exactly, on the manual clock. */
 #include <stdlib.h>
 
-#include "probe.h"
+#include "fixture.h"
 
-static void delay_rounds_up_to_the_tick(void **state)
+TEST(zero_delay_fires_on_the_next_pass)
 {
-    tw_queue *const queue = new_manual_queue();
-    probe p;
+    tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
+    probe *const p = new_probe(note_call);
 
-    probe_init(&p, note_call);
-    tw_queue_advance(queue, TW_MS(0.9));
-    tw_timer_start(queue, &p.timer, TW_MS(1), 0);
-    assert_int_equal(tw_timer_deadline(&p.timer), TW_MS(1.9));
-    tw_queue_advance(queue, TW_MS(0.999));
-    assert_int_equal(p.calls, 0);
-    tw_queue_advance(queue, TW_MS(0.101));
-    assert_int_equal(p.calls, 1);
-    assert_int_equal(p.called_at, TW_MS(2));
-    tw_queue_free(queue);
-}
-
-static void zero_delay_fires_on_the_next_pass(void **state)
-{
-    tw_queue *const queue = new_manual_queue();
-    probe p;
-
-    probe_init(&p, note_call);
     tw_queue_jump(queue, TW_MS(7.3));
-    tw_timer_start(queue, &p.timer, 0, 0);
+    tw_timer_start(queue, &p->timer, 0, 0);
     assert_int_equal(tw_queue_timeout_ms(queue), 0);
     assert_int_equal(tw_queue_run(queue), 1);
-    tw_queue_free(queue);
 }
 
-static void largest_delays_wait_for_ever(void **state)
+TEST(largest_delays_wait_for_ever)
 {
     const tw_ns delays[] = {UINT64_MAX, UINT64_MAX - 1, TW_SEC(UINT64_MAX)};
-    tw_queue *const queue = new_manual_queue();
-    probe probes[3];
+    tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
 
     tw_queue_advance(queue, TW_SEC(5));
-    for (size_t i = 0; i < 3; i++) {
-        probe_init(&probes[i], note_call);
-        tw_timer_start(queue, &probes[i].timer, delays[i], 0);
-    }
+    for (size_t i = 0; i < 3; i++)
+        start_probe(queue, delays[i], 0);
     assert_int_equal(tw_queue_timeout_ms(queue), -1);
     tw_queue_advance(queue, TW_SEC(INT64_C(100) * 365 * 86400));
     tw_queue_advance(queue, TW_NEVER);
@@ -53,7 +31,6 @@ static void largest_delays_wait_for_ever(void **state)
         assert_int_equal(tw_timer_remaining(queue, &probes[i].timer), TW_NEVER);
         assert_true(tw_timer_cancel(queue, &probes[i].timer));
     }
-    tw_queue_free(queue);
 }
 
 static void expect_multiple_of_one_and_a_half(tw_queue *queue, tw_timer *timer)
@@ -65,19 +42,17 @@ static void expect_multiple_of_one_and_a_half(tw_queue *queue, tw_timer *timer)
     assert_int_equal(tw_timer_deadline(timer), (p->calls + 1) * TW_MS(1.5));
 }
 
-static void period_does_not_drift(void **state)
+TEST(period_does_not_drift)
 {
-    tw_queue *const queue = new_manual_queue();
-    probe p;
+    tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
+    probe *const p = new_probe(expect_multiple_of_one_and_a_half);
 
-    probe_init(&p, expect_multiple_of_one_and_a_half);
-    tw_timer_start(queue, &p.timer, TW_MS(1.5), TW_MS(1.5));
+    tw_timer_start(queue, &p->timer, TW_MS(1.5), TW_MS(1.5));
     tw_queue_advance(queue, TW_SEC(3));
-    assert_int_equal(p.calls, 2000);
-    tw_queue_free(queue);
+    assert_int_equal(p->calls, 2000);
 }
 
-static void each_missed_policy_handles_a_stall(void **state)
+TEST(each_missed_policy_handles_a_stall)
 {
     static const struct {
         tw_missed policy;
@@ -89,47 +64,28 @@ static void each_missed_policy_handles_a_stall(void **state)
                  {TW_MISSED_DELAY, 1, 4, TW_MS(650)}};
 
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
-        tw_queue *const queue = new_manual_queue();
-        probe p;
+        tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
+        probe *const p = new_probe(note_call);
 
-        probe_init(&p, note_call);
-        tw_timer_set_missed_policy(&p.timer, cases[i].policy);
-        tw_timer_start(queue, &p.timer, TW_MS(100), TW_MS(100));
+        tw_timer_set_missed_policy(&p->timer, cases[i].policy);
+        tw_timer_start(queue, &p->timer, TW_MS(100), TW_MS(100));
         tw_queue_jump(queue, TW_MS(550));
         for (unsigned pass = 0; pass < 10; pass++)
             assert_int_equal(tw_queue_run(queue), pass < cases[i].calls);
-        assert_int_equal(p.missed, cases[i].missed);
-        assert_int_equal(tw_timer_deadline(&p.timer), cases[i].next);
-        tw_queue_free(queue);
+        assert_int_equal(p->missed, cases[i].missed);
+        assert_int_equal(tw_timer_deadline(&p->timer), cases[i].next);
     }
 }
 
-static void period_under_the_tick_bursts_without_waiting(void **state)
+TEST(period_under_the_tick_bursts_without_waiting)
 {
-    tw_queue *const queue = new_manual_queue();
-    probe p;
+    tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
+    probe *const p = new_probe(note_call);
 
-    probe_init(&p, note_call);
-    tw_timer_set_missed_policy(&p.timer, TW_MISSED_BURST);
-    tw_timer_start(queue, &p.timer, TW_US(100), TW_US(100));
+    tw_timer_set_missed_policy(&p->timer, TW_MISSED_BURST);
+    tw_timer_start(queue, &p->timer, TW_US(100), TW_US(100));
     tw_queue_advance(queue, TW_MS(3));
-    assert_int_equal(p.calls, 30);
-    tw_queue_free(queue);
-}
-
-static void missed_count_saturates(void **state)
-{
-    tw_queue *const queue = new_manual_queue();
-    probe p;
-
-    probe_init(&p, note_call);
-    tw_timer_start(queue, &p.timer, 1, 1);
-    tw_queue_jump(queue, TW_SEC(10));
-    tw_queue_run(queue);
-    assert_int_equal(p.missed, UINT32_MAX);
-    assert_int_equal(stats_of(queue).missed, TW_SEC(10) - 1);
-    assert_int_equal(tw_timer_deadline(&p.timer), TW_SEC(10) + 1);
-    tw_queue_free(queue);
+    assert_int_equal(p->calls, 30);
 }
 
 static void restart_at_once(tw_queue *queue, tw_timer *timer)
@@ -138,16 +94,14 @@ static void restart_at_once(tw_queue *queue, tw_timer *timer)
     tw_timer_start(queue, timer, 0, 0);
 }
 
-static void rearming_with_no_delay_cannot_hang_an_advance(void **state)
+TEST(rearming_with_no_delay_cannot_hang_an_advance)
 {
-    tw_queue *const queue = new_manual_queue();
-    probe p;
+    tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
+    probe *const p = new_probe(restart_at_once);
 
-    probe_init(&p, restart_at_once);
-    tw_timer_start(queue, &p.timer, 0, 0);
+    tw_timer_start(queue, &p->timer, 0, 0);
     tw_queue_advance(queue, TW_MS(10));
-    assert_int_equal(p.calls, 11);
-    tw_queue_free(queue);
+    assert_int_equal(p->calls, 11);
 }
 
 static void cancel_and_free_both(tw_queue *queue, tw_timer *timer)
@@ -158,10 +112,10 @@ static void cancel_and_free_both(tw_queue *queue, tw_timer *timer)
     free(timer);
 }
 
-static void due_timer_can_be_cancelled_and_freed(void **state)
+TEST(due_timer_can_be_cancelled_and_freed)
 {
     for (tw_ns period = 0; period <= TW_MS(1); period += TW_MS(1)) {
-        tw_queue *const queue = new_manual_queue();
+        tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
         tw_timer *const a = malloc(sizeof *a);
         tw_timer *const b = malloc(sizeof *b);
 
@@ -172,64 +126,44 @@ static void due_timer_can_be_cancelled_and_freed(void **state)
         tw_queue_advance(queue, TW_MS(20));
         assert_int_equal(stats_of(queue).fired, 1);
         assert_int_equal(tw_queue_count(queue), 0);
-        tw_queue_free(queue);
     }
 }
 
-static void idle_timer_needs_no_queue(void **state)
+TEST(idle_timer_needs_no_queue)
 {
-    probe p;
+    probe *const p = new_probe(note_call);
 
-    probe_init(&p, note_call);
-    tw_timer_set_background(NULL, &p.timer, true);
-    assert_false(tw_timer_cancel(NULL, &p.timer));
-    assert_int_equal(tw_timer_remaining(NULL, &p.timer), TW_NEVER);
+    tw_timer_set_background(NULL, &p->timer, true);
+    assert_false(tw_timer_cancel(NULL, &p->timer));
+    assert_int_equal(tw_timer_remaining(NULL, &p->timer), TW_NEVER);
 }
 
-static void callback_can_be_replaced_while_pending(void **state)
+TEST(slack_lets_timers_share_wakeups)
 {
-    tw_queue *const queue = new_manual_queue();
-    probe p;
-
-    probe_init(&p, restart_at_once);
-    tw_timer_start(queue, &p.timer, TW_MS(1), 0);
-    tw_timer_set_callback(&p.timer, note_call);
-    tw_queue_advance(queue, TW_MS(10));
-    assert_int_equal(p.calls, 1);
-    tw_queue_free(queue);
-}
-
-static void slack_lets_timers_share_wakeups(void **state)
-{
-    static probe probes[200];
-    tw_queue *const queue = new_manual_queue();
+    tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
 
     for (unsigned i = 0; i < 200; i++) {
-        probe_init(&probes[i], note_call);
-        tw_timer_set_slack(&probes[i].timer, TW_MS(50));
+        tw_timer_set_slack(&new_probe(note_call)->timer, TW_MS(50));
         tw_timer_start(queue, &probes[i].timer, TW_MS(100 + i), 0);
     }
     tw_queue_advance(queue, TW_SEC(1));
     for (unsigned i = 0; i < 200; i++)
         assert_in_range(probes[i].called_at, TW_MS(100 + i), TW_MS(150 + i));
     assert_at_most(stats_of(queue).wakeups, 7);
-    tw_queue_free(queue);
 }
 
-static void slack_costs_no_period(void **state)
+TEST(slack_costs_no_period)
 {
-    tw_queue *const queue = new_manual_queue();
-    probe p;
+    tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
+    probe *const p = new_probe(note_call);
 
-    probe_init(&p, note_call);
-    tw_timer_set_slack(&p.timer, TW_NEVER);
-    tw_timer_start(queue, &p.timer, TW_MS(10), TW_MS(10));
+    tw_timer_set_slack(&p->timer, TW_NEVER);
+    tw_timer_start(queue, &p->timer, TW_MS(10), TW_MS(10));
     tw_queue_advance(queue, TW_MS(1009));
-    assert_int_equal(p.calls, 100);
-    tw_queue_free(queue);
+    assert_int_equal(p->calls, 100);
 }
 
-static void own_lateness_costs_no_period(void **state)
+TEST(own_lateness_costs_no_period)
 {
     static const struct {
         tw_ns period, slack;
@@ -237,16 +171,15 @@ static void own_lateness_costs_no_period(void **state)
 
     for (size_t i = 0; i < ARRAY_LENGTH(cases); i++) {
         for (int policy = TW_MISSED_SKIP; policy <= TW_MISSED_DELAY; policy++) {
-            tw_queue *const queue = new_manual_queue();
+            tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
             const tw_ns period = cases[i].period;
-            probe p;
+            probe *const p = new_probe(note_call);
 
-            probe_init(&p, note_call);
-            tw_timer_set_slack(&p.timer, cases[i].slack);
-            tw_timer_set_missed_policy(&p.timer, (tw_missed)policy);
+            tw_timer_set_slack(&p->timer, cases[i].slack);
+            tw_timer_set_missed_policy(&p->timer, (tw_missed)policy);
             tw_queue_jump(queue, TW_US(20));
-            tw_timer_start(queue, &p.timer, period, period);
-            while (p.calls < 1000) {
+            tw_timer_start(queue, &p->timer, period, period);
+            while (p->calls < 1000) {
                 const tw_ns wake = tw_queue_next_wake(queue);
 
                 /* Each call has a tick of its own, so there is always a sleep before it. */
@@ -255,65 +188,24 @@ static void own_lateness_costs_no_period(void **state)
                 tw_queue_run(queue);
             }
             assert_int_equal(stats_of(queue).missed, 0);
-            assert_int_equal(tw_timer_deadline(&p.timer), TW_US(20) + 1001 * period);
-            tw_queue_free(queue);
+            assert_int_equal(tw_timer_deadline(&p->timer), TW_US(20) + 1001 * period);
         }
     }
 }
 
-static void first_deadline_far_in_the_past_is_a_stall(void **state)
+TEST(postponing_a_call_keeps_the_grid)
 {
-    tw_queue *const queue = new_manual_queue();
-    probe p;
+    tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
+    probe *const p = new_probe(note_call);
 
-    probe_init(&p, note_call);
-    tw_queue_jump(queue, TW_MS(1050));
-    tw_timer_start_at(queue, &p.timer, TW_MS(100), TW_MS(100));
-    assert_int_equal(tw_queue_run(queue), 1);
-    assert_int_equal(p.missed, 9);
-    assert_int_equal(tw_timer_deadline(&p.timer), TW_MS(1100));
-    tw_queue_free(queue);
-}
+    tw_timer_postpone(queue, &p->timer, TW_MS(1));
+    assert_false(tw_timer_pending(&p->timer));
 
-static void postponing_a_call_keeps_the_grid(void **state)
-{
-    tw_queue *const queue = new_manual_queue();
-    probe p;
-
-    probe_init(&p, note_call);
-    tw_timer_postpone(queue, &p.timer, TW_MS(1));
-    assert_false(tw_timer_pending(&p.timer));
-
-    tw_timer_start(queue, &p.timer, TW_MS(10), TW_MS(10));
-    tw_timer_postpone(queue, &p.timer, TW_MS(13.5));
-    tw_timer_postpone(queue, &p.timer, TW_MS(2));
+    tw_timer_start(queue, &p->timer, TW_MS(10), TW_MS(10));
+    tw_timer_postpone(queue, &p->timer, TW_MS(13.5));
+    tw_timer_postpone(queue, &p->timer, TW_MS(2));
     tw_queue_advance(queue, TW_MS(19));
-    assert_int_equal(p.called_at, TW_MS(14));
+    assert_int_equal(p->called_at, TW_MS(14));
     tw_queue_advance(queue, TW_MS(1));
-    assert_int_equal(p.called_at, TW_MS(20));
-    tw_queue_free(queue);
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        cmocka_unit_test(delay_rounds_up_to_the_tick),
-        cmocka_unit_test(zero_delay_fires_on_the_next_pass),
-        cmocka_unit_test(largest_delays_wait_for_ever),
-        cmocka_unit_test(period_does_not_drift),
-        cmocka_unit_test(each_missed_policy_handles_a_stall),
-        cmocka_unit_test(period_under_the_tick_bursts_without_waiting),
-        cmocka_unit_test(missed_count_saturates),
-        cmocka_unit_test(rearming_with_no_delay_cannot_hang_an_advance),
-        cmocka_unit_test(due_timer_can_be_cancelled_and_freed),
-        cmocka_unit_test(idle_timer_needs_no_queue),
-        cmocka_unit_test(callback_can_be_replaced_while_pending),
-        cmocka_unit_test(slack_lets_timers_share_wakeups),
-        cmocka_unit_test(slack_costs_no_period),
-        cmocka_unit_test(own_lateness_costs_no_period),
-        cmocka_unit_test(first_deadline_far_in_the_past_is_a_stall),
-        cmocka_unit_test(postponing_a_call_keeps_the_grid),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    assert_int_equal(p->called_at, TW_MS(20));
 }

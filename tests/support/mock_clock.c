@@ -35,6 +35,7 @@ static _Thread_local void (*next_read_hook)(void);
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards all that follows */
 static mock_settings mock;
 static uint64_t reads_so_far;
+static uint64_t settimes_so_far;
 static mock_timerfd timerfds[MAX_DESCRIPTORS];
 static int timerfds_end;
 
@@ -258,6 +259,35 @@ uint64_t mock_clock_reads(void)
     return reads;
 }
 
+static tw_ns time_left_on(const mock_timerfd *timerfd)
+{
+    const tw_ns now = time_on(timerfd->counts_on);
+
+    if (timerfd->gone_off || timerfd->goes_off_at <= now)
+        return 0;
+    return timerfd->goes_off_at == TW_NEVER ? TW_NEVER : timerfd->goes_off_at - now;
+}
+
+tw_ns mock_clock_time_until_readable(int fd)
+{
+    pthread_mutex_lock(&mutex);
+
+    const tw_ns left = time_left_on(&timerfds[fd]);
+
+    pthread_mutex_unlock(&mutex);
+    return left;
+}
+
+uint64_t mock_clock_settimes(void)
+{
+    pthread_mutex_lock(&mutex);
+
+    const uint64_t settimes = settimes_so_far;
+
+    pthread_mutex_unlock(&mutex);
+    return settimes;
+}
+
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 int __wrap_clock_gettime(clockid_t id, struct timespec *time)
 {
@@ -293,7 +323,7 @@ int __wrap_timerfd_create(int id, int flags)
     const int fd = __real_timerfd_create(id, flags);
 
     if (fd >= 0 && fd < MAX_DESCRIPTORS) {
-        timerfds[fd] = (mock_timerfd){.clock = clock_of(id)};
+        timerfds[fd] = (mock_timerfd){.goes_off_at = TW_NEVER, .clock = clock_of(id)};
         timerfds_end = fd < timerfds_end ? timerfds_end : fd + 1;
     }
     pthread_mutex_unlock(&mutex);
@@ -326,6 +356,7 @@ int __wrap_timerfd_settime(int fd, int flags, const struct itimerspec *setting,
         return __real_timerfd_settime(fd, flags, setting, previous);
 
     pthread_mutex_lock(&mutex);
+    settimes_so_far++;
 
     int error = mock.settime_error;
 

@@ -63,6 +63,12 @@ tw_ns mock_clock_now(tw_clock clock);
 /* How many times any clock has been read. */
 uint64_t mock_clock_reads(void);
 
+/* How long until a timerfd goes off: 0 if it has, and TW_NEVER if it is disarmed. */
+tw_ns mock_clock_time_until_readable(int fd);
+
+/* How many times any timerfd has been set. */
+uint64_t mock_clock_settimes(void);
+
 #ifdef __cplusplus
 }
 #endif
