@@ -47,7 +47,7 @@ TEST(many_timers_fire_in_order_whatever_their_data)
     tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
 
     for (size_t i = 0; i < ARRAY_LENGTH(probes); i++) {
-        start_calls(queue, 1, TW_MS(1000 + i / 5000), expect_turn);
+        start_calls(queue, 1, TW_SEC(1) + i / 5000 * TW_MS(1), expect_turn);
         probes[i].timer.data = (void *)i;
     }
     tw_queue_advance(queue, TW_SEC(2));
