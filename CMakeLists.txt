@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(tickwheel VERSION 0.3.0 LANGUAGES C
+project(tickwheel VERSION 0.4.0 LANGUAGES C
         DESCRIPTION "Timers for servers that hold from ten to ten million of them")
 
 option(TICKWHEEL_INSTALL "Install tickwheel along with this build" ${PROJECT_IS_TOP_LEVEL})

@@ -1,7 +1,7 @@
 # The two libraries, for a Meson project that has this folder as subprojects/tickwheel. It asks for
 # them as dependency('tickwheel') and dependency('tickwheel-uv'). The program, the tests and the
 # manual are built by CMake.
-project('tickwheel', 'c', version: '0.3.0', license: 'MIT', meson_version: '>= 0.60',
+project('tickwheel', 'c', version: '0.4.0', license: 'MIT', meson_version: '>= 0.60',
   default_options: ['c_std=c11'])
 
 cc = meson.get_compiler('c')

@@ -18,7 +18,7 @@ function(tickwheel_library name alias)
   set_target_properties(${name} PROPERTIES
     EXPORT_NAME ${alias}
     VERSION ${PROJECT_VERSION}
-    SOVERSION ${PROJECT_VERSION_MAJOR})
+    SOVERSION 1) # raised whenever a program that is not rebuilt would break
 
   if(BUILD_SHARED_LIBS)
     target_compile_definitions(${objects} PRIVATE TW_BUILDING_SHARED)
@@ -39,6 +39,8 @@ function(tickwheel_library name alias)
 endfunction()
 
 tickwheel_library(tickwheel tickwheel)
+target_link_libraries(tickwheel-objects PUBLIC Threads::Threads ${TICKWHEEL_LIBATOMIC})
+target_link_libraries(tickwheel PUBLIC Threads::Threads PRIVATE ${TICKWHEEL_LIBATOMIC})
 
 if(LIBUV_FOUND)
   tickwheel_library(tickwheel-uv uv)

@@ -2,6 +2,8 @@
 #ifndef TICKWHEEL_COMPILER_H
 #define TICKWHEEL_COMPILER_H
 
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 /*
@@ -28,6 +30,20 @@
 #else
 #define FLATTENED
 #endif
+
+/* A test build takes the lowered values, so that its models get there with a few timers. */
+#ifdef TW__LOW_THRESHOLDS
+#define THRESHOLD(usual, lowered) (lowered)
+#else
+#define THRESHOLD(usual, lowered) (usual)
+#endif
+
+/* The struct that has `*pointer` as its `member`. */
+#define TW__CONTAINER_OF(pointer, type, member) \
+    ((type *)(void *)((char *)(pointer)-offsetof(type, member)))
+
+/* Fields this far apart never share a cache line, nor a pair of lines that is fetched as one. */
+enum { CACHE_LINE = 128 };
 
 /* Tells the processor that this thread is only waiting for another. */
 static inline void pause_in_spin(void)
@@ -66,7 +82,17 @@ static inline uint64_t larger_of(uint64_t a, uint64_t b)
     return a > b ? a : b;
 }
 
-/* tw_ns_add() for the manager's common paths, where that would be a call into another library. */
+/* For the reserved words of a struct of options. */
+static inline bool all_zero(const uint64_t *words, size_t bytes)
+{
+    uint64_t bits = 0;
+
+    for (size_t i = 0; i < bytes / sizeof *words; i++)
+        bits |= words[i];
+    return bits == 0;
+}
+
+/* a + b, or UINT64_MAX if that does not fit. */
 static inline uint64_t saturating_sum(uint64_t a, uint64_t b)
 {
     return a > UINT64_MAX - b ? UINT64_MAX : a + b;

@@ -3,5 +3,5 @@
 /* The tests check that CMakeLists.txt and meson.build say the same. */
 const char *tw_version(void)
 {
-    return "0.3.0";
+    return "0.4.0";
 }

@@ -1,17 +1,19 @@
 /*
- * Timers for any thread. A manager owns its timers, and calls them on workers: threads that each
- * run a libuv loop, or the thread of your own loop. Link with -ltickwheel-uv -ltickwheel -luv.
+ * Timers for any thread. A manager owns its timers, and calls them on its workers. A worker is your
+ * own event loop, of any kind, or a thread that the manager starts. Link with -ltickwheel.
  *
  * Every call is safe from any thread, and from callbacks. On one of the manager's workers, a call
- * that would have to wait returns -EDEADLK instead. Other failures are negative errnos too, and
- * change nothing but the count of refusals. No call is a cancellation point.
+ * that would have to wait returns -EDEADLK instead. Other failures are negative errnos too, which
+ * strerror(-error) describes, and change nothing but the count of refusals. A start, a reset and a
+ * cancel wait for nothing but a lock that is held for a moment. No call is a cancellation point.
  *
  * On each worker, timers fire in a queue's order (see queue.h), whichever threads start them. One
  * start is before another if it had returned when the other began. A reset counts as a start.
  *
- * Use a worker's own loop only on that worker, and do not run or close it. Handles that you leave
- * on it are closed with no callback, so their memory must outlive the shutdown, and a request's
- * callback must check uv_is_closing() before it closes one.
+ * On your own loop, the worker is the thread that is running the loop or last ran it, and before
+ * that the thread that made the manager. All code on that thread counts as being on a worker. So it
+ * may start timers during a join, and must shut down with a timeout of 0. Every release runs there,
+ * so the loop's state needs no lock.
  *
  * A manager belongs to the copy of the library that made it. In a forked child an inherited manager
  * has no workers and calls nothing. Its calls return -ECHILD where they can fail, and none waits or
@@ -57,25 +59,32 @@ typedef struct tw_event {
     tw_ns deadline;  /* when this call was due, unrounded */
     uint64_t missed; /* periods skipped just before this call; it saturates at UINT32_MAX */
     unsigned worker;
-    struct uv_loop_s *loop; /* the worker's, for starting I/O or uv_queue_work() */
+    struct uv_loop_s *loop; /* the worker's, for I/O or uv_queue_work(); NULL if it is polled */
     tw_manager *manager;
 } tw_event;
 
 /* A callback returns a mask of these. A result with any other bit counts as TW_TASK_CONTINUE. */
-enum {
+typedef enum tw_task_result {
     TW_TASK_CONTINUE = 0, /* the usual result, for a one-shot timer too */
     TW_TASK_DONE = 1,     /* end the timer, even if it is periodic or was just reset */
     TW_TASK_SLOW = 2      /* this may have taken over 1 ms: serve I/O before the next call */
-};
+} tw_task_result;
 
-/* A timer's callback. It must look at `event->status`, because a shutdown calls it too. */
+/*
+ * A timer's callback. It must look at `event->status`, because a shutdown calls it too. It must
+ * return: no C++ exception or longjmp() may leave it.
+ */
 typedef unsigned (*tw_task_fn)(const tw_event *event, void *data);
 
 /* The `flags` of a task. */
 enum {
     TW_FLAG_ABSOLUTE = 1,   /* `delay` is a time on the manager's clock */
     TW_FLAG_BACKGROUND = 2, /* a shutdown does not wait for this timer */
-    TW_FLAG_ON_WORKER = 4   /* `key` is the worker's number; -EINVAL if there is no such worker */
+    TW_FLAG_ON_WORKER = 4,  /* `key` is the worker's number; -EINVAL if there is no such worker */
+
+    /* A cancel leaves `release` to the worker. Set this if the release uses the worker's loop, or
+     * takes a lock that a thread may hold while it cancels. */
+    TW_FLAG_RELEASE_ON_WORKER = 8
 };
 
 /* A timer to start. Only `fn` is required. */
@@ -85,11 +94,13 @@ typedef struct tw_task {
     tw_task_fn fn;
     void *data;
 
-    /* Runs exactly once if the timer is accepted: on its worker, after its last callback. */
+    /* Runs exactly once if the timer is accepted, when no callback is running and none will. That
+     * is inside the cancel, as tw_manager_cancel() says, or else on the worker. */
     void (*release)(void *data);
 
-    /* Timers with the same key share a worker, so they never overlap. With 0, each calling thread
-     * gives its timers to the workers in turn. */
+    /* Timers with the same key share a worker, so their calls never overlap. 0 is no key: such
+     * timers go to the workers in turn, and may overlap. An index or a descriptor may be 0, so add
+     * 1 to it. */
     uint64_t key;
     tw_missed missed;
     unsigned flags;
@@ -104,12 +115,25 @@ typedef struct tw_manager_options {
     unsigned workers; /* up to TW_MAX_WORKERS, by default 1 */
     tw_ns tick;       /* 1 us to 1 h, by default 1 ms */
     tw_clock clock;
-    size_t max_pending;           /* timers at once over all workers; by default no limit */
+
+    /* The most timers that may be waiting for a call; by default no limit. A timer makes room as
+     * its last call begins, so that callback can start a successor. If it resets its own timer
+     * instead, that is never refused, and may pass the limit by one for each worker. */
+    size_t max_pending;
+
     tw_worker_fn on_worker_start; /* on each worker, before its first callback */
     tw_worker_fn on_worker_stop;  /* on each worker, after its last release */
-    void *data;                   /* for those two */
-    size_t stack_size;    /* of each worker: at least 32 KiB; by default 8 MiB, or Windows' own */
-    uint64_t reserved[3]; /* must be zero */
+    void *data;                   /* for those two, and for `wake` */
+    size_t
+        stack_size; /* for a thread's callbacks: at least 32 KiB; by default 8 MiB, or Windows' */
+
+    /* Only for a polled manager: tw_manager_timeout_ms() has become shorter. Any thread may call
+     * this, but not during a run. It runs under a lock of the manager's, so it must only signal
+     * the loop. It may not use the manager, or take a lock that is held while a timer is changed.
+     */
+    void (*wake)(void *data);
+
+    uint64_t reserved[2]; /* must be zero */
 } tw_manager_options;
 
 /*
@@ -135,27 +159,32 @@ enum {
 };
 
 /*
- * Makes a manager, and returns when all its workers are ready; `options` may be NULL. `*manager` is
- * set before the first hook runs.
+ * Makes a manager whose workers are threads, each with a libuv loop. It returns when they are all
+ * ready; `options` may be NULL. `*manager` is set before the first hook runs. Link with
+ * -ltickwheel-uv -ltickwheel -luv.
  *
  * A worker is an ordinary thread, with the signal mask of the caller. So block the signals that you
  * take by sigwait() or signalfd() first, and ignore SIGPIPE if callbacks write to sockets.
  *
+ * Use a worker's loop only on that worker, and do not run or close it. Handles that you leave on it
+ * are closed with no callback, so their memory must outlive the shutdown, and a request's callback
+ * must check uv_is_closing() before it closes one.
+ *
  * Returns 0, -EINVAL for a bad option, -ENOTSUP for a clock that the system lacks, or why a worker
  * could not start, such as -EMFILE; then no hook has run. Two causes need a `stack_size`: after
  * mlockall() the default may pass the limit on locked memory, which is -EAGAIN, and a program's
- * thread-local variables must fit in it, or that is -EINVAL.
+ * thread-local variables must be smaller than it, or that is -EINVAL.
  */
 TW_API int tw_manager_new(tw_manager **manager, const tw_manager_options *options);
 
 /*
- * Makes a manager whose one worker is your loop; call it on that loop's thread. Callbacks and
- * releases run on the loop, after its I/O, and `on_worker_start` runs before this returns. The
- * manager keeps the loop alive until a shutdown has ended it, and never touches your handles. A
- * callback that closes the manager's handles, by a walk, aborts it.
+ * Makes a manager whose one worker is your libuv loop. Call it on that loop's thread, or while no
+ * thread runs the loop. Link with -ltickwheel-uv -ltickwheel -luv.
  *
- * All code on that thread counts as being on a worker. So it may start timers during a join, must
- * shut down with a timeout of 0, and cannot advance a manual clock.
+ * Callbacks and releases run on the loop, after its I/O, and `on_worker_start` runs before this
+ * returns. The manager keeps the loop alive until a shutdown has ended it, and never touches your
+ * handles. A callback that closes the manager's handles, by a walk, aborts it. A new thread that
+ * runs the loop is noticed just before its first I/O.
  *
  * Returns as tw_manager_new() does, and -EINVAL for more than one worker. A failure may leave a
  * handle closing, so run the loop before you close it.
@@ -164,17 +193,51 @@ TW_API int tw_manager_attach(tw_manager **manager, struct uv_loop_s *loop,
                              const tw_manager_options *options);
 
 /*
+ * Makes a manager whose one worker is any event loop of yours. It has no thread and needs no libuv.
+ * `options` may be NULL, and `on_worker_start` runs before this returns.
+ *
+ * Call tw_manager_run() whenever tw_manager_fd() is readable. Or, with no descriptor, sleep for at
+ * most tw_manager_timeout_ms(), and let the `wake` hook end that sleep.
+ *
+ * Returns 0, -EINVAL for a bad option or more than one worker, -ENOTSUP for a clock that the system
+ * lacks, or -ENOMEM.
+ */
+TW_API int tw_manager_new_polled(tw_manager **manager, const tw_manager_options *options);
+
+/*
+ * A descriptor that is readable when a polled manager's run has work, for level or edge triggering.
+ * It may be early. The manager makes it on first use and owns it: do not read or close it, and take
+ * it out of your loop before the manager is freed. It is closed on exec, and is never 0, 1 or 2.
+ *
+ * Returns -EINVAL if the manager is not polled, -ENOTSUP outside Linux or under TW_PORTABLE, or the
+ * system's error, as tw_queue_fd() does.
+ */
+TW_API int tw_manager_fd(tw_manager *manager);
+
+/*
+ * How long a polled manager's loop may sleep, as tw_queue_timeout_ms() gives it: -1 is no limit.
+ * Ask again after each run and each `wake`. It takes no lock. Returns -EINVAL if the manager is not
+ * polled.
+ */
+TW_API int tw_manager_timeout_ms(tw_manager *manager);
+
+/*
+ * Gives a polled manager one turn. That calls the timers that are due, and runs the releases that
+ * are owed, each for as long as a queue's default pass. Call it after a batch of I/O events.
+ *
+ * Returns the number of callbacks, which may be 0, -EBUSY during another run, or -EINVAL if the
+ * manager is not polled. The run that ends a shutdown calls `on_worker_stop` and returns
+ * -ESHUTDOWN, as does every later one.
+ */
+TW_API int tw_manager_run(tw_manager *manager);
+
+/*
  * Starts a timer: `fn` is called after `delay`, and then every `period` unless that is 0. `id` may
  * be NULL, and is stored before the callback can run. A timer takes 88 bytes on a 64-bit machine,
  * which go back to the system within about a second of its end. Each of the first 128 pairs of a
- * calling thread and a worker takes 600 KiB of address space, which mlockall() would lock.
+ * calling thread and a worker may take 500 KiB of address space, which mlockall() would lock.
  *
- * While the releases of a thread's timers are far behind, its starts of timers with a release keep
- * pace with the worker, so that memory stays flat. None waits for over about 40 ms for a worker
- * that is stuck, and on a worker none waits at all. With `max_pending`, that thread's starts are
- * refused once more releases are owed than the larger of that limit and 65,536.
- *
- * Returns 0, -EINVAL, -ENOMEM, -EAGAIN at either limit, or -ESHUTDOWN. A refusal calls nothing.
+ * Returns 0, -EINVAL, -ENOMEM, -EAGAIN at `max_pending`, or -ESHUTDOWN. A refusal calls nothing.
  */
 TW_API int tw_manager_schedule(tw_manager *manager, tw_ns delay, tw_ns period, tw_task_fn fn,
                                void *data, tw_id *id);
@@ -182,6 +245,11 @@ TW_API int tw_manager_schedule(tw_manager *manager, tw_ns delay, tw_ns period, t
 /*
  * Starts all of `count` timers, or none, as tw_manager_schedule() does. Their delays count from one
  * clock read. `ids` may be NULL; each id is stored before its own callback can run.
+ *
+ * A timer whose release has to run on the worker is also -EAGAIN while the worker is far behind
+ * with those of cancelled timers. With `max_pending`, that is while more are owed than the larger
+ * of that limit and 65,536. Otherwise it is while a thread's timers owe about a million more than
+ * it has ever had pending.
  */
 TW_API int tw_manager_submit(tw_manager *manager, const tw_task *tasks, size_t count, tw_id *ids);
 
@@ -205,14 +273,19 @@ TW_API int tw_manager_set_period(tw_manager *manager, tw_id id, tw_ns period);
 
 /*
  * Ends a timer for good, and at once makes room for another under `max_pending`. It never waits.
- * `release` follows promptly on the worker, perhaps before this returns, so `data` may be gone by
- * then. Returns TW_CANCEL_OK, TW_CANCEL_RUNNING, or -ENOENT if the timer has ended.
+ * Returns TW_CANCEL_OK, TW_CANCEL_RUNNING, or -ENOENT if the timer has ended.
+ *
+ * With TW_CANCEL_OK this call has run `release`, so hold no lock that the release takes. That
+ * release may use the manager, or free it, and no shutdown waits for it.
+ *
+ * The worker runs the release instead after TW_CANCEL_RUNNING, with TW_FLAG_RELEASE_ON_WORKER, and
+ * whenever it is your own loop. It does so promptly, perhaps before this returns.
  */
 TW_API int tw_manager_cancel(tw_manager *manager, tw_id id);
 
 /*
  * As tw_manager_cancel(), but returns only once a running callback has. It does not wait for
- * `release`. The timer is cancelled even if the answer is -EDEADLK.
+ * a release that the worker runs. The timer is cancelled even if the answer is -EDEADLK.
  */
 TW_API int tw_manager_cancel_wait(tw_manager *manager, tw_id id);
 
@@ -227,6 +300,10 @@ TW_API int tw_manager_remaining(tw_manager *manager, tw_id id, tw_ns *remaining)
  * pass each tick together, and timers on this clock fire at no other time. During the advance, a
  * timer that any thread starts with no delay fires on the next tick. If a thread that is no worker
  * cancels a timer meanwhile, that release may come after it.
+ *
+ * On the thread of your own loop, outside a callback, this makes the calls itself, so a test needs
+ * no second thread. A shutdown still needs a run of the loop in order to end.
+ *
  * Returns 0, -EDEADLK, or -EINVAL on a real clock or for a `by` that tw_queue_advance() refuses.
  */
 TW_API int tw_manager_advance(tw_manager *manager, tw_ns by);
@@ -242,18 +319,19 @@ TW_API void tw_manager_stats(tw_manager *manager, tw_stats *stats);
 
 /*
  * Shows `each`, which may be NULL, a copy of every pending timer, in no particular order, and
- * returns how many. In the copy, `delay` is the time left, `key` is 0, and the only flag is
- * TW_FLAG_BACKGROUND. No lock is held, so `each` may use the manager, and the timer may have ended
- * and released its `data` by then. One that is pending throughout is shown exactly once.
+ * returns how many. In the copy, `delay` is the time left, `key` is 0, and the only flags are
+ * TW_FLAG_BACKGROUND and TW_FLAG_RELEASE_ON_WORKER. No lock is held, so `each` may use the manager,
+ * and the timer may have ended and released its `data` by then. One that is pending throughout is
+ * shown exactly once.
  */
 TW_API size_t tw_manager_each(tw_manager *manager,
                               void (*each)(tw_id id, const tw_task *task, void *context),
                               void *context);
 
 /*
- * For a watchdog: describes each callback or release that is running now, with `took` as its real
- * time so far. It stores up to `capacity` of them, and returns how many there are, which is at most
- * one for each worker. It never waits for one.
+ * For a watchdog: describes each callback or release that a worker is running now, with `took` as
+ * its real time so far. It stores up to `capacity` of them, and returns how many there are, which
+ * is at most one for each worker. It never waits for one.
  */
 TW_API size_t tw_manager_running(tw_manager *manager, tw_slow_call *calls, size_t capacity);
 
@@ -282,13 +360,17 @@ TW_API int tw_manager_shutdown(tw_manager *manager, tw_shutdown mode, tw_ns time
  * than a worker may still use the manager, unless it is waiting in a shutdown or an advance, or is
  * returning from the start, reset or cancel that has caused this callback or release.
  *
- * On a worker it waits for the other workers. That worker's last calls, releases and stop hook run
- * after the callback returns, and may still use `event->manager`.
+ * On a worker's thread it waits for the other workers. That worker's last calls, releases and stop
+ * hook run after the callback returns, and may still use `event->manager`.
  *
- * Free an attached manager on its loop's thread, before uv_loop_close(). It does not wait:
- * uv_run() makes the last calls and runs the releases, so their data must live until then. If a
- * walker has closed the manager's handles and the loop has run since, this call does that itself.
- * It is then safe even after uv_loop_close(), though the callbacks must not use `event->loop`.
+ * Free a polled or an attached manager on its loop's thread, or on any once the loop has stopped.
+ * A polled one makes its last calls and releases before this returns. From a callback, that run
+ * makes them instead and returns -ESHUTDOWN, and the manager is then gone.
+ *
+ * Free an attached manager before uv_loop_close(). It does not wait: uv_run() makes the last calls
+ * and runs the releases, so their data must live until then. If a walker has closed the manager's
+ * handles and the loop has run since, this call does that itself. It is then safe even after
+ * uv_loop_close(), though the callbacks must not use `event->loop`.
  */
 TW_API void tw_manager_free(tw_manager *manager);
 

@@ -3,7 +3,7 @@
  *
  * Wait until tw_queue_fd() is readable, or for tw_queue_timeout_ms(), then call tw_queue_run().
  * No timer fires before its deadline. One thread at a time may use a queue and its timers. Failure
- * is a negative errno, and changes nothing.
+ * is a negative errno, which strerror(-error) describes, and changes nothing.
  *
  * Timers fire by tick. Within one tick they fire in the order in which they were started, not in
  * that of their deadlines. Deadlines that had passed by the queue's latest clock read all count as
@@ -35,6 +35,9 @@ typedef struct tw_timer tw_timer;
  * In its callback a one-shot timer is idle, and a periodic one is already pending for its next
  * call. The callback may start, cancel and free any timer, and may free `queue`. It may not run or
  * advance `queue`.
+ *
+ * It must return: no C++ exception or longjmp() may leave it. To pass an exception on, catch it,
+ * call tw_queue_break(), and rethrow it once tw_queue_run() has returned.
  */
 typedef void (*tw_timer_fn)(tw_queue *queue, tw_timer *timer);
 
@@ -43,9 +46,9 @@ typedef void (*tw_timer_fn)(tw_queue *queue, tw_timer *timer);
  * up. A clock may be shifted against the kernel's, as by a tool that fakes the time. The manual
  * clock serves tests, and hosts that keep a cached time of their own: its queue reads no clock.
  *
- * The monotonic clock stands still in a suspend on Linux. On macOS, Windows, FreeBSD and OpenBSD it
- * counts one, but a loop's sleep may not, so its timers may be late by that much. For timers that
- * must run out in a suspend, use TW_CLOCK_BOOTTIME, which those five systems have.
+ * The monotonic clock stands still in a suspend on Linux. Other systems differ, so rely on neither
+ * behaviour there. For timers that must run out in a suspend, use TW_CLOCK_BOOTTIME. It is -ENOTSUP
+ * where the system has no such clock.
  *
  * On the wall clock every deadline is a wall time, also one that was made from a delay, so a period
  * of a minute from a whole minute stays on the minute. Calendars and time zones are the caller's.
@@ -82,21 +85,21 @@ typedef enum tw_missed {
 /*
  * Zero in any field means its default.
  *
- * A pass is made of steps: callbacks, and internal moves of timers that are drawing near. Timers
- * that are due go before the moves that can wait.
+ * A pass makes callbacks, and internal moves of timers that are drawing near. Timers that are due
+ * go before the moves that can wait.
  *
- * By default a pass begins with a batch of 1024 steps. On the manual clock that is all. On a real
- * one the batch also ends after 4 ms, or on a busy loop after three times as long as the loop had
- * kept the work waiting, up to 100 ms. The pass then goes on for as long as that wait. So passes
- * are short on a quiet loop, and get at least half of a busy one if they need it. Waiting for the
- * default passes of other queues on the same thread adds at most 4 ms to a pass.
+ * By default a pass may take 1 ms, and then as long again as the loop had kept the work waiting. So
+ * passes are short on a quiet loop, and get at least half of a busy one if they need it. Callbacks
+ * that take over 10 us each get three times that wait besides, up to 100 ms. One long wait alone
+ * counts for nothing, and nor do the passes of other queues and managers on the same thread. On the
+ * manual clock the default is a budget of 1024.
  *
- * A budget replaces all that with a cap on the steps. It does not bound lateness: a loop that takes
- * 20 ms for an iteration makes only 50 budgets of steps in a second.
+ * A budget replaces all that with a cap on the callbacks and moves. It does not bound lateness: a
+ * loop that takes 20 ms for an iteration makes only 50 passes in a second.
  */
 typedef struct tw_queue_options {
     tw_ns tick;    /* deadlines round up to this: 1 us to 1 h, by default 1 ms */
-    size_t budget; /* the most steps in a pass; SIZE_MAX for no cap */
+    size_t budget; /* the most callbacks and moves in a pass; SIZE_MAX for no cap */
     tw_clock clock;
     void *data;           /* for tw_queue_data() */
     uint64_t reserved[4]; /* must be zero */
@@ -301,7 +304,7 @@ TW_API bool tw_timer_pending(const tw_timer *timer);
 /* When the next call is due, unrounded. TW_NEVER when idle. */
 TW_API tw_ns tw_timer_deadline(const tw_timer *timer);
 
-/* The time until then, unrounded. 0 when due, TW_NEVER when idle or due at TW_NEVER. */
+/* The time until the next call, unrounded. 0 when due, TW_NEVER when idle or due at TW_NEVER. */
 TW_API tw_ns tw_timer_remaining(tw_queue *queue, const tw_timer *timer);
 
 /* The period, or 0 for a one-shot timer. */
@@ -337,7 +340,7 @@ TW_API bool tw_timer_background(const tw_timer *timer);
 /* sizeof(tw_timer), for bindings in other languages. */
 TW_API size_t tw_timer_size(void);
 
-/* The library's version, such as "0.3.0". */
+/* The library's version, such as "0.4.0". */
 TW_API const char *tw_version(void);
 
 #ifdef __cplusplus

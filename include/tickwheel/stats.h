@@ -37,7 +37,7 @@ typedef struct tw_stats {
     uint64_t lateness_buckets[TW_LATENESS_BUCKETS];
 
     uint64_t unfinished_passes; /* passes that ended with work left, by their budget or a break */
-    uint64_t releases_owed;     /* a manager's releases that have yet to run; 0 for a queue */
+    uint64_t releases_owed; /* releases that a manager's workers have yet to run; 0 for a queue */
 
     uint64_t reserved[6];
 } tw_stats;

@@ -5,7 +5,7 @@
  * threads start, see tw_manager_attach().
  *
  * Timers run after their iteration's I/O. The loop stays alive exactly while a timer that is not
- * background is pending. The queue also wakes the loop for its internal moves, so UV_RUN_ONCE may
+ * background is pending. The queue may also wake the loop for internal moves, so UV_RUN_ONCE may
  * return with no timer fired. A fixed number of handles serves all the timers, so uv_walk() does
  * not show them; tw_queue_each() does.
  *

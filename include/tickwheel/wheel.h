@@ -40,8 +40,8 @@ extern "C" {
  *     longest delay that never needs a move         256 ticks  8 ticks
  *     factor of delay that adds one move            256        8
  *     most moves of one entry                       7          20
- *     rough share of a crowd that one tick moves    1/256      1/7
- *     largest crowd that moves in one wake-up       256        8
+ *     share of a slot that one tick moves, roughly  1/256      1/7
+ *     most entries that move in one wake-up         256        8
  *
  * The last is a quarter as many in a wheel of 32,768 entries or more. A lone entry costs one
  * wake-up for each move, and one to expire. An extend that leaves the entry where it is adds the

@@ -10,6 +10,7 @@
 #include <tickwheel/queue.h>
 
 #include "../compiler.h"
+#include "../wheel/private.h"
 
 /* The length of a tick, in a form that is quick to divide by. */
 typedef struct {
@@ -17,21 +18,27 @@ typedef struct {
     uint64_t reciprocal;
 } tw__tick;
 
+/* A step back of the wall clock. */
+typedef struct {
+    tw_ns from; /* the latest time that the base was handed before it */
+    tw_ns size; /* which includes how far the clock ran on after `from` */
+} tw__step;
+
 typedef struct {
     tw_wheel *wheel;
     tw__tick tick;
 
     /* From this time on the wheel's tick is over, and a start brings the wheel up to date. Keeping
-     * it here lets a start tell with one comparison. */
+     * it here lets a start tell with one comparison. It is TW_NEVER during an advance. */
     tw_ns wheel_stale_at;
-} tw__base;
 
-/* A step back of the wall clock. */
-typedef struct {
-    tw_ns from; /* the latest time that the base was handed before it */
-    tw_ns to;   /* the time now */
-    tw_ns size; /* at least `from - to`, and more if the owner knows how long the clock ran on */
-} tw__step;
+    /* The wall clock has made `step`, and the timers have yet to be planned again. */
+    bool rewind_owed;
+    tw__step step;
+    tw_ns wall_offset; /* the wall time less the steady time, modulo 2^64 */
+
+    size_t prefetched; /* timers that have yet to be called */
+} tw__base;
 
 /* Makes a tick from an option, where 0 is the default. Returns false if it is out of range. */
 static inline bool tick_from_option(tw__tick *tick, tw_ns option)
@@ -64,39 +71,31 @@ static inline tw_ns tick_begins(const tw__tick *tick, uint64_t number)
 
 static inline tw_timer *timer_of(tw_entry *entry)
 {
-    return (tw_timer *)(void *)((char *)entry - offsetof(tw_timer, entry));
+    return TW__CONTAINER_OF(entry, tw_timer, entry);
 }
 
-/* tw_entry_pending() and tw_entry_deadline(), without a call from one library into the other. */
-static inline bool timer_is_in_wheel(const tw_timer *timer)
+/* A tw_timer has no byte to spare, so these flags share one with the missed policy. */
+typedef enum {
+    TIMER_HAS_BEGUN = 0x80,         /* its latest call was one of a series */
+    TIMER_RELEASE_ON_WORKER = 0x40, /* the manager's */
+    TIMER_FLAGS = TIMER_HAS_BEGUN | TIMER_RELEASE_ON_WORKER
+} tw__timer_flag;
+
+static inline bool timer_has_flag(const tw_timer *timer, tw__timer_flag flag)
 {
-    return timer->entry.link.next != NULL;
+    return (timer->missed_policy & flag) != 0;
 }
 
-static inline uint64_t timer_tick(const tw_timer *timer)
+static inline void timer_set_flag(tw_timer *timer, tw__timer_flag flag, bool is_set)
 {
-    return timer->entry.deadline;
-}
-
-/* A tw_timer has no byte to spare, so this flag shares one with the missed policy. */
-enum { TIMER_HAS_BEGUN = 0x80 };
-
-/* Whether the timer's latest call was one of a series. */
-static inline bool timer_has_begun(const tw_timer *timer)
-{
-    return (timer->missed_policy & TIMER_HAS_BEGUN) != 0;
-}
-
-static inline void timer_set_begun(tw_timer *timer, bool begun)
-{
-    timer->missed_policy &= (uint8_t)~TIMER_HAS_BEGUN;
-    if (begun)
-        timer->missed_policy |= TIMER_HAS_BEGUN;
+    timer->missed_policy &= (uint8_t)~flag;
+    if (is_set)
+        timer->missed_policy |= (uint8_t)flag;
 }
 
 static inline tw_missed timer_missed_policy(const tw_timer *timer)
 {
-    return (tw_missed)(timer->missed_policy & ~TIMER_HAS_BEGUN);
+    return (tw_missed)(timer->missed_policy & ~TIMER_FLAGS);
 }
 
 /* Whether the deadline has come. The manual clock can reach TW_NEVER, which never comes. */
@@ -105,36 +104,74 @@ static inline bool timer_is_due(const tw_timer *timer, tw_ns now)
     return timer->deadline <= now && timer->deadline != TW_NEVER;
 }
 
-/* libtickwheel exports what follows under a private version, for libtickwheel-uv alone. */
-
 /* `wheel` must be empty, and its time the tick that contains the present. */
-TW_API void tw__base_init(tw__base *base, tw_wheel *wheel, tw__tick tick);
+void tw__base_init(tw__base *base, tw_wheel *wheel, tw__tick tick);
+
+/* Call this after each change of the wheel's time. */
+void tw__base_note_wheel_time(tw__base *base);
+
+/* Brings the wheel's time up to `now`, and leaves the work for the next advance. */
+void tw__base_catch_up(tw__base *base, tw_ns now);
+
+/* The tick that a timer waits for. Rounding up is what keeps it from being early. */
+uint64_t tw__planned_tick(const tw__tick *tick, const tw_timer *timer);
+
+/* The tick to insert a timer on. One that is due already need not wait for a tick to begin. */
+uint64_t tw__tick_to_insert_on(const tw__tick *tick, const tw_timer *timer, tw_ns now);
 
 /*
- * Inserts or moves a timer by its deadline. One that is due at `now` waits for no tick, unless
- * `must_wait` is set: a manual clock could never move past a callback that restarts at once.
- * If this has made the wheel's next wake-up earlier, then that is not before the tick returned.
+ * These insert or move a timer by its deadline, as tw_wheel_start() and tw_wheel_extend() do. One
+ * that is due at `now` waits for no tick, unless `must_wait` is set: a manual clock could never
+ * move past a callback that restarts at once.
  */
-TW_API uint64_t tw__base_start(tw__base *base, tw_timer *timer, tw_ns now, bool must_wait);
+void tw__base_start(tw__base *base, tw_timer *timer, tw_ns now, bool must_wait);
+void tw__base_extend(tw__base *base, tw_timer *timer, tw_ns now, bool must_wait);
+
+/*
+ * The commonest starts and extends, which call nothing and cannot make the next wake-up earlier.
+ * In any other case these change nothing, and return false.
+ */
+bool tw__base_start_quietly(tw__base *base, tw_timer *timer, tw_ns now);
+bool tw__base_extend_quietly(const tw__base *base, tw_timer *timer, tw_ns now);
+
+/* The tick on which the owner should next advance the wheel, or TW_NEVER. */
+uint64_t tw__base_next_wake(const tw__base *base);
+
+/* The same at less cost, but perhaps too early. */
+uint64_t tw__base_earliest_wake(const tw__base *base);
+
+/* As tw__wheel_advance_refilling(). `expire` may start timers on the base. */
+bool tw__base_advance(tw__base *base, uint64_t now_tick, size_t budget, tw_expire_fn expire,
+                      tw__refill_fn refill, void *context);
+
+/*
+ * Loads up to `limit` of the timers that are due by `now_tick` into the cache, once those that it
+ * loaded last have been called. Returns false if there was no need, which takes no time.
+ */
+bool tw__base_prefetch(tw__base *base, uint64_t now_tick, size_t limit);
 
 /*
  * Readies a timer that has expired for its call at `now`. A periodic one gets its next deadline
  * and is inserted again. Returns the number of periods that this skipped.
  */
-TW_API uint64_t tw__base_begin_call(tw__base *base, tw_timer *timer, tw_ns now);
+uint64_t tw__base_begin_call(tw__base *base, tw_timer *timer, tw_ns now);
+
+/* Holds a pending timer's call back until `not_before`, and leaves its deadline. */
+void tw__base_postpone(tw__base *base, tw_timer *timer, tw_ns not_before, tw_ns now);
+
+/* For the wall clock. `steady_now` is the same moment on a clock that never steps. */
+
+/* The size of a later step back is measured from here. */
+void tw__base_note_wall_time(tw__base *base, tw_ns now, tw_ns steady_now);
+
+/* The clock has gone back since it showed `from`. A rewind is owed from now on. */
+void tw__base_note_step_back(tw__base *base, tw_ns from, tw_ns to, tw_ns steady_now);
 
 /*
- * No timer expires before this tick. It is at or after the wheel's next wake-up, which may be only
- * for moves.
+ * Makes the rewind that is owed: sets the wheel's time back, and inserts every timer again.
+ * `expired` are timers that have left the wheel and are yet to be called, in their order; they go
+ * back in too. The wheel must not be calling out.
  */
-TW_API uint64_t tw__base_earliest_expiry(const tw__base *base);
-
-/*
- * Sets the wheel's time back, and inserts every timer again. `expired` are timers that have left
- * the wheel and are yet to be called, in their order; they go back in too. The wheel must not be
- * calling out.
- */
-TW_API void tw__base_step_back(tw__base *base, const tw__step *step, tw_entry *const *expired,
-                               size_t count);
+void tw__base_rewind(tw__base *base, tw_ns now, tw_entry *const *expired, size_t count);
 
 #endif

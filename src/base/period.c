@@ -2,7 +2,7 @@
  * Periodic timers: the next deadline, and what a stall does to it. Deadlines count from the
  * deadline before, not from a tick or the clock, which keeps drift out.
  */
-#include "ticks.h"
+#include "base.h"
 
 /*
  * The time from which a stall is counted: when the call was planned, so that rounding and slack
@@ -29,7 +29,7 @@ static uint64_t skip_periods(const tw__tick *tick, tw_timer *timer, uint64_t mis
     timer->deadline = tw_ns_add(timer->deadline + missed * timer->period, timer->period);
 
     /* The next call may be held for less time than this one was, and so be due as well. */
-    if (timer_is_due(timer, now) && tick_begins(tick, planned_tick(tick, timer)) <= now) {
+    if (timer_is_due(timer, now) && tick_begins(tick, tw__planned_tick(tick, timer)) <= now) {
         timer->deadline = tw_ns_add(timer->deadline, timer->period);
         missed++;
     }
@@ -46,14 +46,15 @@ OUT_OF_LINE static uint64_t follow_late_call(tw__base *base, tw_timer *timer, tw
         const uint64_t skipped = skip_periods(tick, timer, missed, now);
 
         timer->missed = skipped < UINT32_MAX ? (uint32_t)skipped : UINT32_MAX;
-        tw_wheel_start(base->wheel, &timer->entry, planned_tick(tick, timer));
+        tw_wheel_start(base->wheel, &timer->entry, tw__planned_tick(tick, timer));
         return skipped;
     }
 
     /* A burst makes up its calls at once. With no stall, the next call waits for its own tick. */
     timer->deadline += timer->period;
     tw_wheel_start(base->wheel, &timer->entry,
-                   missed > 0 ? tick_to_insert_on(tick, timer, now) : planned_tick(tick, timer));
+                   missed > 0 ? tw__tick_to_insert_on(tick, timer, now)
+                              : tw__planned_tick(tick, timer));
     return 0;
 }
 
@@ -63,13 +64,15 @@ static uint64_t plan_next_call(tw__base *base, tw_timer *timer, tw_ns now)
         return follow_late_call(base, timer, now);
 
     timer->deadline = tw_ns_add(timer->deadline, timer->period);
-    tw_wheel_start(base->wheel, &timer->entry, planned_tick(&base->tick, timer));
+    tw_wheel_start(base->wheel, &timer->entry, tw__planned_tick(&base->tick, timer));
     return 0;
 }
 
 uint64_t tw__base_begin_call(tw__base *base, tw_timer *timer, tw_ns now)
 {
+    if (base->prefetched > 0)
+        base->prefetched--;
     timer->missed = 0;
-    timer_set_begun(timer, timer->period != 0);
+    timer_set_flag(timer, TIMER_HAS_BEGUN, timer->period != 0);
     return timer->period != 0 ? plan_next_call(base, timer, now) : 0;
 }

@@ -1,54 +1,9 @@
-/* The public calls on a whole manager: making it, seeing inside, shutting it down, freeing it. */
+/* The public calls on a whole manager: seeing inside, shutting it down, and freeing it. */
 #include "core.h"
 
 #include <errno.h>
 
-#include "../os/thread.h"
-
-/* A callback may free the manager while another thread waits for it. Returns what to end with. */
-static int begin_wait(tw_manager *manager)
-{
-    tw__core_ref(manager);
-    return tw__thread_defer_cancellation();
-}
-
-static void end_wait(tw_manager *manager, int cancellation)
-{
-    tw__core_unref(manager);
-    tw__thread_restore_cancellation(cancellation);
-}
-
-/* With no loop, the manager gets threads of its own. */
-static int make_manager(tw_manager **manager, uv_loop_t *loop, const tw_manager_options *options)
-{
-    static const tw_manager_options defaults = {0};
-    tw_manager *made = NULL;
-    int error = tw__core_new(&made, options != NULL ? options : &defaults);
-
-    if (error != 0)
-        return error;
-
-    const int cancellation = begin_wait(made);
-
-    error =
-        loop != NULL ? tw__attached_start(made, loop, manager) : tw__threads_start(made, manager);
-    if (error != 0)
-        tw__core_unref(made); /* the user's reference */
-    end_wait(made, cancellation);
-    return error;
-}
-
-int tw_manager_new(tw_manager **manager, const tw_manager_options *options)
-{
-    return manager != NULL ? make_manager(manager, NULL, options) : -EINVAL;
-}
-
-int tw_manager_attach(tw_manager **manager, uv_loop_t *loop, const tw_manager_options *options)
-{
-    if (manager == NULL || loop == NULL || (options != NULL && options->workers > 1))
-        return -EINVAL;
-    return make_manager(manager, loop, options);
-}
+#include "../os/clock.h"
 
 int tw_manager_worker(tw_manager *manager)
 {
@@ -62,23 +17,7 @@ int tw_manager_worker(tw_manager *manager)
 
 tw_ns tw_manager_now(tw_manager *manager)
 {
-    return clock_now(&manager->common.clock);
-}
-
-int tw_manager_advance(tw_manager *manager, tw_ns by)
-{
-    if (is_inherited(manager))
-        return -ECHILD;
-    if (!clock_is_manual(&manager->common.clock) || (by > INT64_MAX && by != TW_NEVER))
-        return -EINVAL;
-    if (own_worker(manager) != NULL)
-        return -EDEADLK;
-
-    const int cancellation = begin_wait(manager);
-
-    tw__manual_advance(&manager->manual, by);
-    end_wait(manager, cancellation);
-    return 0;
+    return tw__now(&manager->common.clock);
 }
 
 void tw_manager_stats(tw_manager *manager, tw_stats *stats)
@@ -98,15 +37,10 @@ size_t tw_manager_each(tw_manager *manager,
     size_t total = 0;
 
     for (unsigned number = 0; number < MOST_SHARDS && !is_inherited(manager); number++) {
-        tw__shard *const shard = manager->shards[number];
-        tw__page page;
+        tw__shard *const shard = manager->common.shards[number];
 
-        page.next_index = 0;
-        for (bool has_more = shard != NULL; has_more; total += page.count) {
-            has_more = tw__shard_next_page(shard, &page);
-            for (size_t i = 0; i < page.count && each != NULL; i++)
-                each(page.ids[i], &page.tasks[i], context);
-        }
+        if (shard != NULL)
+            total += tw__shard_each(shard, each, context);
     }
     return total;
 }
@@ -119,9 +53,9 @@ size_t tw_manager_running(tw_manager *manager, tw_slow_call *calls, size_t capac
         tw_slow_call call;
         tw_ns began;
 
-        if (!watch_running(&manager->workers[i].watch, &call, &began))
+        if (!tw__watch_read(&manager->workers[i].watch, &call, &began))
             continue;
-        call.took = tw_ns_sub(clock_steady_now(&manager->common.clock), began);
+        call.took = tw_ns_sub(tw__steady_now(&manager->common.clock), began);
         if (calls != NULL && count < capacity)
             calls[count] = call;
         count++;
@@ -135,11 +69,37 @@ void tw_manager_on_slow(tw_manager *manager, tw_ns threshold, tw_slow_fn on_slow
         return;
 
     const bool may_wait = own_worker(manager) == NULL;
-    const int cancellation = begin_wait(manager);
 
-    for (unsigned i = 0; i < manager->options.workers; i++)
-        watch_set_hook(&manager->workers[i].watch, threshold, on_slow, context, may_wait);
-    end_wait(manager, cancellation);
+    tw__driver_ref(manager);
+    tw__slow_hook_set(&manager->common.slow_hook, threshold, on_slow, context, may_wait);
+    tw__driver_unref(manager);
+}
+
+void tw__driver_announce(tw_manager *manager, tw__milestone milestone)
+{
+    tw__monitor *const monitor = &manager->common.monitor;
+
+    tw__monitor_lock(monitor);
+    manager->announcements[milestone]++;
+    tw__monitor_broadcast(monitor);
+    tw__monitor_unlock(monitor);
+}
+
+bool tw__driver_await(tw_manager *manager, tw__milestone milestone, unsigned count, tw_ns timeout)
+{
+    tw__monitor *const monitor = &manager->common.monitor;
+    const tw_ns deadline = tw_ns_add(tw__clock_read(TW_CLOCK_MONOTONIC), timeout);
+
+    tw__monitor_lock(monitor);
+    while (manager->announcements[milestone] < count && timeout > 0) {
+        tw__monitor_wait(monitor, timeout);
+        timeout = tw_ns_sub(deadline, tw__clock_read(TW_CLOCK_MONOTONIC));
+    }
+
+    const bool reached = manager->announcements[milestone] >= count;
+
+    tw__monitor_unlock(monitor);
+    return reached;
 }
 
 static tw__phase phase_for(tw_shutdown mode)
@@ -149,17 +109,52 @@ static tw__phase phase_for(tw_shutdown mode)
     return mode == TW_SHUTDOWN_STOP ? PHASE_STOP : PHASE_ABORT;
 }
 
+bool tw__driver_has_reached(const tw_manager *manager, tw_shutdown mode)
+{
+    return manager->common.life.phase >= phase_for(mode);
+}
+
+/* Begins a shutdown, or makes it harsher. It waits for no user code. */
+static void enter_phase(tw_manager *manager, tw__phase phase)
+{
+    const tw__phase previous = tw__life_enter(&manager->common.life, phase);
+
+    if (previous >= phase)
+        return;
+    for (unsigned i = 0; i < manager->options.workers; i++)
+        tw__worker_note_phase(&manager->workers[i]);
+    if (previous == PHASE_RUNNING)
+        tw__life_unblock(&manager->common.life);
+}
+
+/*
+ * Several threads may get here, and only the first may join. It holds no lock, because a worker's
+ * thread-local destructors are still to run, and may call the manager.
+ */
+static void join_threads(tw_manager *manager)
+{
+    const tw__worker *const own = own_worker(manager);
+
+    if (atomic_exchange(&manager->threads_joined, true))
+        return;
+
+    const int cancellation = tw__thread_defer_cancellation();
+
+    for (unsigned i = 0; i < manager->options.workers; i++)
+        manager->driver->join(tw__driver_state(manager, i), &manager->workers[i] == own);
+    tw__thread_restore_cancellation(cancellation);
+}
+
 static int wait_for_workers(tw_manager *manager, tw_ns timeout)
 {
-    tw__life *const life = &manager->common.life;
     const unsigned workers = manager->options.workers;
 
     if (own_worker(manager) != NULL)
-        return life_await(life, MILESTONE_ENDED, workers, 0) ? 0 : -EDEADLK;
-    if (!life_await(life, MILESTONE_ENDED, workers, timeout))
+        return tw__driver_await(manager, MILESTONE_ENDED, workers, 0) ? 0 : -EDEADLK;
+    if (!tw__driver_await(manager, MILESTONE_ENDED, workers, timeout))
         return -ETIMEDOUT;
-    if (!manager->attached)
-        tw__threads_join(manager);
+    if (has_own_threads(manager))
+        join_threads(manager);
     return 0;
 }
 
@@ -170,14 +165,32 @@ int tw_manager_shutdown(tw_manager *manager, tw_shutdown mode, tw_ns timeout)
     if ((unsigned)mode > TW_SHUTDOWN_ABORT)
         return -EINVAL;
 
-    const int cancellation = begin_wait(manager);
-
-    tw__core_enter_phase(manager, phase_for(mode));
+    tw__driver_ref(manager);
+    enter_phase(manager, phase_for(mode));
 
     const int result = timeout > 0 ? wait_for_workers(manager, timeout) : 0;
 
-    end_wait(manager, cancellation);
+    tw__driver_unref(manager);
     return result;
+}
+
+static void end_workers(tw_manager *manager)
+{
+    const bool on_worker = own_worker(manager) != NULL;
+
+    /* Callbacks may still run after this call returns, but the hook's context may be gone. */
+    if (on_worker || !has_own_threads(manager))
+        tw_manager_on_slow(manager, 0, NULL, NULL);
+    enter_phase(manager, PHASE_ABORT);
+
+    if (has_own_threads(manager)) {
+        tw__driver_await(manager, MILESTONE_ENDED, manager->options.workers - on_worker, TW_NEVER);
+        join_threads(manager);
+    } else if (is_polled(manager->driver)) {
+        tw__driver_finish(manager);
+    } else {
+        manager->driver->close(tw__driver_state(manager, 0));
+    }
 }
 
 void tw_manager_free(tw_manager *manager)
@@ -185,29 +198,15 @@ void tw_manager_free(tw_manager *manager)
     if (manager == NULL)
         return;
 
-    /* The memory stays: the fork may have caught another thread halfway through a change. */
     if (is_inherited(manager)) {
-        if (manager->attached)
-            tw__attached_close(manager);
+        if (manager->driver->close != NULL)
+            manager->driver->close(tw__driver_state(manager, 0));
         return;
     }
 
     const int cancellation = tw__thread_defer_cancellation();
-    const bool on_worker = own_worker(manager) != NULL;
 
-    /* Callbacks may still run after this call returns, but the hook's context may be gone. */
-    if (on_worker || manager->attached)
-        tw_manager_on_slow(manager, 0, NULL, NULL);
-
-    tw__core_enter_phase(manager, PHASE_ABORT);
-    if (!manager->attached) {
-        const unsigned others = manager->options.workers - on_worker;
-
-        life_await(&manager->common.life, MILESTONE_ENDED, others, TW_NEVER);
-        tw__threads_join(manager);
-    } else if (on_worker) {
-        tw__attached_close(manager);
-    }
-    tw__core_unref(manager);
+    end_workers(manager);
+    tw__driver_unref(manager);
     tw__thread_restore_cancellation(cancellation);
 }

@@ -1,29 +1,15 @@
 /*
- * The last worker to end a step plans the next, so a run of deadlines on one worker needs no
+ * The last worker to end a round plans the next, so a run of deadlines on one worker needs no
  * hand-over between threads.
  *
- * An advance waits for the releases that are owed when it begins, after a step with timers due, and
- * after a cancel on a worker. If it waited whenever any were owed, then other threads' cancels
+ * An advance waits for the releases that are owed when it begins, after a round with timers due,
+ * and after a cancel on a worker. If it waited whenever any were owed, then other threads' cancels
  * could keep the clock from ever moving.
  */
 #include "manual.h"
 
-enum { NO_WORKER = TW_MAX_WORKERS };
-
-int tw__manual_init(tw__manual *manual, tw__worker *workers, unsigned worker_count)
-{
-    manual->workers = workers;
-    manual->worker_count = worker_count;
-    return monitor_init(&manual->mutex, &manual->changed);
-}
-
-void tw__manual_destroy(tw__manual *manual)
-{
-    monitor_destroy(&manual->mutex, &manual->changed);
-}
-
-/* Asks a worker for a step if it has work `now`. Returns when its timers next need it. */
-static tw_ns request_step_if_busy(tw__manual *manual, unsigned index, tw_ns now, bool with_upkeep)
+/* Asks a worker for a turn if it has work `now`. Returns when its timers next need it. */
+static tw_ns request_turn_if_busy(tw__manual *manual, unsigned index, tw_ns now, bool with_releases)
 {
     tw__worker *const worker = &manual->workers[index];
     const bool in_turn = manual->states[index].in_turn;
@@ -32,86 +18,104 @@ static tw_ns request_step_if_busy(tw__manual *manual, unsigned index, tw_ns now,
         return TW_NEVER;
 
     const tw_ns wake =
-        tick_begins(&worker->common->clock.tick, tw__worker_outlook(worker, now).wake_tick);
+        tick_begins(&worker->common->clock.tick, tw__worker_next_wake(worker, now).wake_tick);
     const bool due = wake <= now && wake != TW_NEVER;
 
     if (due)
         manual->awaits_releases = true;
-    if (due || (with_upkeep && (in_turn || tw__worker_has_upkeep(worker)))) {
-        manual->states[index].step_requested = true;
-        manual->workers_stepping++;
+    if (due || (with_releases && (in_turn || tw__worker_owes_calls(worker)))) {
+        manual->states[index].turn_requested = true;
+        manual->workers_in_round++;
+        tw__wakeup_ring(&worker->wakeup);
     }
     return wake;
 }
 
-/* Moves the clock until a worker has work or the target is reached. `planner` is awake already. */
-static void plan_step(tw__manual *manual, unsigned planner)
+/* Moves the clock until a worker has work or the target is reached. */
+static void plan_round(tw__manual *manual)
 {
     tw__common *const common = manual->workers[0].common;
 
     for (;;) {
-        const tw_ns now = clock_now(&common->clock);
-        const bool with_upkeep =
-            atomic_exchange(&manual->awaits_releases, false) || life_is_closing(&common->life);
+        const tw_ns now = tw__now(&common->clock);
+        const bool with_releases =
+            atomic_exchange(&manual->awaits_releases, false) || tw__life_is_closing(&common->life);
         tw_ns next = manual->target;
 
-        for (unsigned i = 0; i < manual->worker_count; i++) {
-            const tw_ns wake = request_step_if_busy(manual, i, now, with_upkeep);
-
-            next = smaller_of(wake, next);
-            if (manual->states[i].step_requested && i != planner)
-                tw__wakeup_ring(&manual->workers[i].wakeup);
-        }
-        if (manual->workers_stepping > 0 || now == manual->target)
+        for (unsigned i = 0; i < manual->worker_count; i++)
+            next = smaller_of(next, request_turn_if_busy(manual, i, now, with_releases));
+        if (manual->workers_in_round > 0 || now == manual->target)
             return;
-        clock_reach(&common->clock, next);
+        tw__shared_clock_reach(&common->clock, next);
     }
 }
 
-tw__after_turn tw__manual_turn(tw__manual *manual, tw__worker *worker)
+bool tw__manual_work(tw__manual *manual, tw__worker *worker, tw__turn *turn)
 {
+    tw__monitor *const monitor = &worker->common->monitor;
     const unsigned index = worker->index;
 
-    uv_mutex_lock(&manual->mutex);
-    const bool step = manual->states[index].step_requested;
-
-    manual->states[index].step_requested = false;
+    tw__monitor_lock(monitor);
+    turn->is_for_advance = manual->states[index].turn_requested;
+    manual->states[index].turn_requested = false;
     manual->states[index].in_turn = true;
-    uv_mutex_unlock(&manual->mutex);
+    tw__monitor_unlock(monitor);
 
-    tw__after_turn next = tw__worker_turn(worker, step);
+    bool finished = tw__worker_work(worker, turn);
 
-    uv_mutex_lock(&manual->mutex);
+    tw__monitor_lock(monitor);
     manual->states[index].in_turn = false;
-    if (step && --manual->workers_stepping == 0)
-        plan_step(manual, index);
-    if (step && manual->workers_stepping == 0)
-        uv_cond_broadcast(&manual->changed);
-    if (manual->states[index].step_requested)
-        next = NEXT_TURN;
-    manual->states[index].finished = next == NEXT_FINISH;
-    uv_mutex_unlock(&manual->mutex);
-    return next;
+    if (turn->is_for_advance && --manual->workers_in_round == 0) {
+        plan_round(manual);
+        if (manual->workers_in_round == 0)
+            tw__monitor_broadcast(monitor);
+    }
+    finished &= !manual->states[index].turn_requested;
+    manual->states[index].finished = finished;
+    tw__monitor_unlock(monitor);
+    return finished;
 }
 
-void tw__manual_advance(tw__manual *manual, tw_ns by)
+/* Waits for a change, unless it is the caller's own worker that an advance is waiting for. */
+static void work_or_wait(tw__manual *manual, tw__worker *own)
 {
-    tw__clock *const clock = &manual->workers[0].common->clock;
+    tw__monitor *const monitor = &manual->workers[0].common->monitor;
 
-    uv_mutex_lock(&manual->mutex);
-    while (clock->advancing)
-        uv_cond_wait(&manual->changed, &manual->mutex);
+    if (own == NULL || !manual->states[own->index].turn_requested) {
+        tw__monitor_wait(monitor, TW_NEVER);
+        return;
+    }
 
-    clock_set_advancing(clock, true);
+    tw__monitor_unlock(monitor);
+
+    tw__turn turn = tw__worker_begin_turn(own);
+    const bool finished = tw__manual_work(manual, own, &turn);
+
+    /* It is the loop's next run that ends a shutdown. */
+    if (finished)
+        tw__wakeup_ring(&own->wakeup);
+    tw__worker_end_turn(own, &turn, finished);
+    tw__monitor_lock(monitor);
+}
+
+void tw__manual_advance(tw__manual *manual, tw_ns by, tw__worker *own)
+{
+    tw__common *const common = manual->workers[0].common;
+
+    tw__monitor_lock(&common->monitor);
+    while (common->clock.advancing)
+        work_or_wait(manual, own);
+
+    common->clock.advancing = true;
     manual->awaits_releases = true;
-    manual->target = tw_ns_add(clock_now(clock), by);
-    plan_step(manual, NO_WORKER);
-    while (manual->workers_stepping > 0)
-        uv_cond_wait(&manual->changed, &manual->mutex);
+    manual->target = tw_ns_add(tw__now(&common->clock), by);
+    plan_round(manual);
+    while (manual->workers_in_round > 0)
+        work_or_wait(manual, own);
 
-    clock_set_advancing(clock, false);
-    uv_cond_broadcast(&manual->changed);
-    uv_mutex_unlock(&manual->mutex);
+    common->clock.advancing = false;
+    tw__monitor_broadcast(&common->monitor);
+    tw__monitor_unlock(&common->monitor);
 }
 
 void tw__manual_note_cancel(tw__manual *manual)

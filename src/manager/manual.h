@@ -1,5 +1,5 @@
 /*
- * Advancing the manual clock. It moves in steps: every worker with work at the present time takes
+ * Advancing the manual clock. It moves in rounds: every worker with work at the present time takes
  * a turn, and the clock moves on only when none has any.
  */
 #ifndef TICKWHEEL_MANAGER_MANUAL_H
@@ -7,33 +7,32 @@
 
 #include "worker.h"
 
+/* It begins all zero, but for the workers. */
 typedef struct {
     tw__worker *workers;
     unsigned worker_count;
 
-    /* The next look over the workers is to wait for the releases that they owe. */
+    /* The next round is to wait for the releases that the workers owe. */
     atomic_bool awaits_releases;
 
-    uv_mutex_t mutex; /* guards the rest, and is taken before any other lock */
-    uv_cond_t changed;
+    /* The manager's monitor guards the rest. */
     tw_ns target;
-    unsigned workers_stepping;
+    unsigned workers_in_round;
     struct {
         bool in_turn;
-        bool step_requested;
+        bool turn_requested;
         bool finished;
     } states[TW_MAX_WORKERS];
 } tw__manual;
 
-/* Sets up a struct that is all zero. Returns 0 or a negative errno. */
-int tw__manual_init(tw__manual *manual, tw__worker *workers, unsigned worker_count);
-void tw__manual_destroy(tw__manual *manual);
+/*
+ * Returns when all that was due has run. Advances from several threads take turns. If the caller is
+ * the only worker, it passes that as `own`, and makes the calls itself.
+ */
+void tw__manual_advance(tw__manual *manual, tw_ns by, tw__worker *own);
 
-/* Returns when all that was due has run. Advances from several threads take turns. */
-void tw__manual_advance(tw__manual *manual, tw_ns by);
-
-/* Gives a worker a turn, which is a step if an advance is waiting for one. */
-tw__after_turn tw__manual_turn(tw__manual *manual, tw__worker *worker);
+/* tw__worker_work() on the manual clock. The turn is an advance's if one is waiting for it. */
+bool tw__manual_work(tw__manual *manual, tw__worker *worker, tw__turn *turn);
 
 /* Call this before a cancel. If a worker makes it, an advance waits for that release too. */
 void tw__manual_note_cancel(tw__manual *manual);

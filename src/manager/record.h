@@ -9,92 +9,38 @@
 typedef struct tw__record tw__record;
 
 typedef struct {
-    void (*release)(void *data);
+    void (*fn)(void *data); /* NULL if there is nothing to run */
     void *data;
     tw_id id;
 } tw__release;
 
-enum { RELEASES_PER_RECORD = 3 };
-
 struct tw__record {
-    tw_id id; /* 0 once the timer has ended */
     union {
         struct {
-            uint64_t sequence;
             tw_timer timer; /* its `callback` is a tw_task_fn */
+            uint64_t sequence;
             void (*release)(void *data);
         };
 
-        /* The record of a cancelled timer takes its release to the worker, with those of the next
-         * two. Their records are used again at once, and so stay in the caller's cache. */
+        /* Once the timer is cancelled, and until the worker has run its release. */
         struct {
             tw__record *next;
-            tw__release releases[RELEASES_PER_RECORD]; /* `release` is NULL where there is room */
-        } carrier;
+            tw__release release;
+        } owed;
     };
+    tw_id id; /* 0 once the timer has ended */
 };
 
 _Static_assert(sizeof(tw__record) <= 88, "this is the manager's memory for each timer");
 
 static inline tw__record *record_of(tw_entry *entry)
 {
-    return (tw__record *)(void *)((char *)timer_of(entry) - offsetof(tw__record, timer));
+    return TW__CONTAINER_OF(entry, tw__record, timer.entry);
 }
 
 static inline tw_task_fn record_callback(const tw__record *record)
 {
     return (tw_task_fn)(void (*)(void))record->timer.callback;
-}
-
-/* Carriers, oldest first. All zero is an empty list. */
-typedef struct {
-    tw__record *first;
-    tw__record *last;
-} tw__carriers;
-
-/* Moves all of `from` to the end of `list`. */
-static inline void carriers_splice(tw__carriers *list, tw__carriers *from)
-{
-    if (from->first == NULL)
-        return;
-
-    if (list->first == NULL)
-        list->first = from->first;
-    else
-        list->last->carrier.next = from->first;
-    list->last = from->last;
-    *from = (tw__carriers){NULL, NULL};
-}
-
-static inline void carriers_append(tw__carriers *list, tw__record *record)
-{
-    record->carrier.next = NULL;
-    carriers_splice(list, &(tw__carriers){record, record});
-}
-
-/* Returns NULL if the list is empty. */
-static inline tw__record *carriers_take(tw__carriers *list)
-{
-    tw__record *const record = list->first;
-
-    if (record != NULL)
-        list->first = record->carrier.next;
-    return record;
-}
-
-/* Adds a release to the last carrier. Returns false if there is none, or it is full. */
-static inline bool carriers_load(const tw__carriers *list, const tw__release *release)
-{
-    if (list->first == NULL)
-        return false;
-
-    for (size_t i = 1; i < RELEASES_PER_RECORD; i++) {
-        if (list->last->carrier.releases[i].release == NULL) {
-            list->last->carrier.releases[i] = *release;
-            return true;
-        }
-    }
-    return false;
 }
 
 /* A record lies in two or three cache lines. `record` may be NULL. */

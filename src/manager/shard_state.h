@@ -1,26 +1,21 @@
-/* A shard's fields, and what its two halves both do with them. Only shard*.c may include this. */
+/* A shard's fields, and what its files ask of each other. The functions here need its lock. */
 #ifndef TICKWHEEL_MANAGER_SHARD_STATE_H
 #define TICKWHEEL_MANAGER_SHARD_STATE_H
 
 #include "shard.h"
 #include "slab.h"
 
-enum {
-    /* The most timers that the worker expires or moves for one taking of the lock. */
-    MOST_DUE = THRESHOLD(128, 3),
+#include <assert.h>
+#include <errno.h>
 
-    /* How long a caller stands back for a worker that has had to sleep: a few microseconds. */
-    PAUSES_FOR_WORKER = 256,
+/* The most timers that the worker expires, moves or looks at before it lets go of the lock. */
+enum { MOST_AT_ONCE = THRESHOLD(128, 3) };
 
-    /* A shard adds to the manager's rough count once for so many releases. */
-    RELEASES_PER_REPORT = THRESHOLD(256, 2)
-};
-
-/* Cancels that come within this time share one wake-up for their releases. */
-#define RELEASE_DELAY TW_MS(1)
-
-/* A trim comes this long after memory was freed, so that a steady load need not fault it in. */
-#define TRIM_DELAY TW_MS(250)
+/* Cancelled timers' records, oldest first. It is empty if `first` is NULL. */
+typedef struct {
+    tw__record *first;
+    tw__record *last;
+} owed_list;
 
 /*
  * While one thread starts timers and the worker calls them, a cache line that both write moves
@@ -28,103 +23,120 @@ enum {
  */
 struct tw__shard {
     /* The lock, and all else that both need for each timer. */
-    uv_mutex_t mutex;
-    tw__record *running; /* whose callback is running, or NULL */
-    size_t foreground;   /* timers that are not background, and whose last call has not returned */
+    tw__lock lock;
+    tw__record *running;    /* whose callback is running, or NULL */
+    bool running_cancelled; /* that timer has been cancelled */
+    bool running_awaited;   /* and some thread waits for the callback to return */
+    size_t foreground; /* timers that are not background, and whose last call has not returned */
     tw__counter ended;
 
     /* Seldom written. The worker reads these in every turn, without the lock. */
     char apart_from_lock[CACHE_LINE];
     _Atomic uint64_t earliest_tick;
     _Atomic uint64_t wake_tick;
-    _Atomic tw__ending swept; /* all the timers that this ends have had their last call */
-    atomic_bool has_releases;
-    atomic_bool wants_trim;
-    atomic_bool worker_waits; /* for the lock */
-    bool has_hold;
     tw__counter latest_wall_time;
+    atomic_bool worker_waits; /* for the lock */
     tw__id_key id_key;
     tw__common *common;
     tw__wakeup *wakeup;
     unsigned number;
     unsigned stripe;
 
-    /* Written by callers, and by the worker once for a batch. */
-    char apart_from_outlook[CACHE_LINE];
+    struct {
+        bool blocks_shutdown;
+        _Atomic tw__ending done; /* all the timers that this ends have had their last call */
+        tw__ending under_way;    /* for what `index` has come so far */
+        uint32_t index;
+    } sweep;
+
+    struct {
+        _Atomic tw_ns time; /* of the next trim */
+        uint32_t index;     /* how far one has come, or 0; only the worker uses this */
+    } trim;
+
+    /* Written by callers, and by the worker once for many timers. */
+    char apart_from_seldom[CACHE_LINE];
     tw__base base;
     tw__slab slab;
     uint64_t last_sequence;
     tw__counter started;
     tw__counter moved;
     tw__counter cancelled;
-    tw__carriers releases;
-    tw__counter releases_caused;
-    tw__counter releases_done;
 
-    /* Written by the worker. Only it uses the two lists of carriers, so they need no lock. */
-    char apart_from_callers[CACHE_LINE];
-    tw__carriers collected;
-    tw__carriers spent;
-    bool running_cancelled; /* the timer whose callback is running has been cancelled */
-    unsigned waiters;       /* threads that wait for that call to return */
-    uv_cond_t call_returned;
-    tw__ending sweeping; /* for what `sweep_index` has come so far */
-    uint32_t sweep_index;
-    uint32_t trim_index;
-    tw_ns wall_offset; /* the wall time less the steady time, at the latest call */
-    size_t prefetched; /* timers that have yet to expire */
+    struct {
+        owed_list list;
+        tw__counter caused;
+        uint64_t next_check; /* until `caused` gets here, the backlog is under its limit */
+        uint64_t most_pending;
+
+        /* Only the worker writes these, and needs no lock for that. */
+        char apart_from_callers[CACHE_LINE];
+        tw__record *collected;
+        tw__counter begun;
+    } releases;
 
     /* Timers that have left the wheel, in their order. A cancel or a reset leaves a NULL. */
     size_t first_due;
     size_t end_of_due;
-    tw_entry *due[MOST_DUE];
+    tw_entry *due[MOST_AT_ONCE];
 
-    /* Timers that have had their last call. Their records are freed together. */
-    size_t finished_count;
-    tw_id finished[MOST_DUE];
+    /* The indexes of records that the worker is done with. It frees them together. */
+    size_t spent_count;
+    uint32_t spent[MOST_AT_ONCE];
 };
+
+/* shard.c */
+
+void tw__shard_lock(tw__shard *shard);
+void tw__shard_unlock(tw__shard *shard);
+
+/* For the worker. The second fails if the lock is not soon free, unless the turn waits. */
+void tw__shard_lock_for_worker(tw__shard *shard);
+bool tw__shard_lock_unless_busy(tw__shard *shard, const tw__turn *turn);
 
 /* Reads the clock. If the wall clock has stepped back, that plans the shard's timers again. */
 tw_ns tw__shard_now(tw__shard *shard);
 
-/* Brings the shard's outlook up to date, and returns the rank that no timer is before. */
+/* The next sequence number. They never fall, which keeps the timers of each tick sorted. */
+uint64_t tw__shard_next_sequence(tw__shard *shard, tw_ns now);
+
+/* Brings the shard's next wake-up up to date, and returns the rank that no timer is before. */
 tw__rank tw__shard_publish(tw__shard *shard);
+
+/* Puts a timer in the wheel by its deadline, with the latest sequence number. */
+void tw__shard_insert(tw__shard *shard, tw__record *record, tw_ns now);
 
 /* Takes a timer out of the wheel or the due list. Returns false if it was in neither. */
 bool tw__shard_unlink(tw__shard *shard, tw__record *record);
 
-/* Counts a timer as ended, and frees its quota. */
-void tw__shard_count_end(tw__shard *shard);
+/* The same for a timer that is to have no such call, which also frees its quota. */
+bool tw__shard_drop_call(tw__shard *shard, tw__record *record);
 
 /* Makes the id of a timer stale once it has had its last call, and returns its release. */
 tw__release tw__shard_forget(tw__shard *shard, tw__record *record);
 
-void tw__shard_free_record(tw__shard *shard, tw_id id);
+/* calls.c: calls a timer that is unlinked, and lets go of the lock meanwhile. */
+void tw__shard_call(tw__shard *shard, tw__turn *turn, tw__record *record, int status);
 
-/* The next sequence number. They never fall, which keeps the timers of each tick sorted. */
-static inline uint64_t next_sequence(tw__shard *shard, tw_ns now)
-{
-    shard->last_sequence =
-        larger_of(shard->last_sequence, clock_sequence_at(&shard->common->clock, now));
-    return shard->last_sequence;
-}
+/* releases.c */
 
-static inline bool is_ended_by(tw__ending ending, const tw__record *record)
-{
-    return ending == ENDING_ALL || (ending == ENDING_NOT_BEGUN && !timer_has_begun(&record->timer));
-}
+/* Whether `count` more timers may start, if the worker is to run their releases. */
+bool tw__shard_admits_releases(tw__shard *shard, size_t count);
 
-/* A mutex is not fair, and a caller that took it again and again could keep the worker out. */
-static inline void lock_shard(tw__shard *shard)
-{
-    for (int pauses = 0; shard->worker_waits && pauses < PAUSES_FOR_WORKER; pauses++)
-        pause_in_spin();
-    lock_briefly_held(&shard->mutex);
-}
+/* Frees a cancelled timer. Returns its release, unless that is left for the worker. */
+tw__release tw__shard_free_cancelled(tw__shard *shard, tw__record *record);
 
-static inline void unlock_shard(tw__shard *shard)
-{
-    uv_mutex_unlock(&shard->mutex);
-}
+/* sweep.c */
+
+/* Whether the shutdown gives this timer -ECANCELED. */
+bool tw__shard_is_ending(const tw__shard *shard, const tw__record *record);
+
+/* Call these in a shutdown: when a foreground timer has ended, and when new timers have come. */
+void tw__shard_update_blocker(tw__shard *shard);
+void tw__shard_sweep_again(tw__shard *shard);
+
+/* trim.c: these free one record, or all that are spent. */
+void tw__shard_free_record(tw__shard *shard, uint32_t index);
+void tw__shard_free_spent(tw__shard *shard);
 
 #endif

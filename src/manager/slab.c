@@ -1,5 +1,6 @@
 #include "slab.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "../os/pages.h"
@@ -7,13 +8,10 @@
 enum {
     MOST_BLOCKS = (1 << INDEX_BITS) / BLOCK_RECORDS,
     BLOCK_BYTES = BLOCK_RECORDS * sizeof(tw__record),
-    TABLE_SIZE_PER_BLOCK = sizeof(tw__block) + BLOCK_GROUPS * sizeof(tw__group),
+    BLOCKS_PER_WORD = 64,
 
     /* A group's free records may have been reserved, so each must still have a generation. */
-    LAST_SAFE_GENERATION = (1 << GENERATION_BITS) - 1 - GROUP_RECORDS,
-
-    /* A shard that keeps growing asks for the pages of so many records at once. */
-    POPULATED_TOGETHER = THRESHOLD(512, BLOCK_RECORDS),
+    LAST_SAFE_GENERATION = THRESHOLD((1 << GENERATION_BITS) - 1 - GROUP_RECORDS, 1000),
 
     /* A few timers are not worth waking a worker for, so these records keep their pages. */
     FIRST_TO_TRIM = THRESHOLD(2 * GROUP_RECORDS, 1)
@@ -31,44 +29,67 @@ static uint64_t group_bit(uint32_t index)
     return UINT64_C(1) << index / GROUP_RECORDS % BLOCK_GROUPS;
 }
 
+static uint64_t block_bit(uint32_t number)
+{
+    return UINT64_C(1) << number % BLOCKS_PER_WORD;
+}
+
+static size_t words_for(size_t blocks)
+{
+    return (blocks + BLOCKS_PER_WORD - 1) / BLOCKS_PER_WORD;
+}
+
+/* The blocks, the groups and the bits share one mapping. */
+static size_t size_of_tables(size_t blocks)
+{
+    return blocks * (sizeof(tw__block) + BLOCK_GROUPS * sizeof(tw__group)) +
+           words_for(blocks) * sizeof(uint64_t);
+}
+
 void tw__slab_destroy(tw__slab *slab)
 {
     for (uint32_t number = 0; number < slab->block_count; number++)
         tw__pages_free(slab->blocks[number].records, BLOCK_BYTES);
-    tw__pages_free(slab->blocks, (size_t)slab->capacity * TABLE_SIZE_PER_BLOCK);
+    tw__pages_free(slab->blocks, size_of_tables(slab->capacity));
 }
 
-/* The blocks and the groups share one mapping. */
 static bool grow_tables(tw__slab *slab)
 {
-    const uint32_t capacity = slab->capacity == 0 ? 2 : 2 * slab->capacity;
-    tw__block *const blocks = tw__pages_new((size_t)capacity * TABLE_SIZE_PER_BLOCK);
+    const size_t old_capacity = slab->capacity;
+    const size_t capacity = old_capacity == 0 ? 2 : 2 * old_capacity;
+    tw__block *const blocks = tw__pages_new(size_of_tables(capacity));
 
     if (blocks == NULL)
         return false;
 
     tw__group *const groups = (void *)(blocks + capacity);
+    uint64_t *const has_room = (void *)(groups + capacity * BLOCK_GROUPS);
 
-    if (slab->capacity > 0) {
-        memcpy(blocks, slab->blocks, slab->capacity * sizeof *blocks);
-        memcpy(groups, slab->groups, (size_t)slab->capacity * BLOCK_GROUPS * sizeof *groups);
-        tw__pages_free(slab->blocks, (size_t)slab->capacity * TABLE_SIZE_PER_BLOCK);
+    if (old_capacity > 0) {
+        memcpy(blocks, slab->blocks, old_capacity * sizeof *blocks);
+        memcpy(groups, slab->groups, old_capacity * BLOCK_GROUPS * sizeof *groups);
+        memcpy(has_room, slab->has_room, words_for(old_capacity) * sizeof *has_room);
+        tw__pages_free(slab->blocks, size_of_tables(old_capacity));
     }
     slab->blocks = blocks;
     slab->groups = groups;
-    slab->capacity = capacity;
+    slab->has_room = has_room;
+    slab->capacity = (uint32_t)capacity;
     return true;
 }
 
-static void list_with_room(tw__slab *slab, uint32_t number)
+static void mark_with_room(tw__slab *slab, uint32_t number)
 {
-    tw__block *const block = &slab->blocks[number];
+    const uint32_t word = number / BLOCKS_PER_WORD;
 
-    if (block->is_listed)
-        return;
-    block->is_listed = true;
-    block->next_with_room = slab->first_with_room;
-    slab->first_with_room = number + 1;
+    slab->has_room[word] |= block_bit(number);
+    if (word < slab->first_word_with_room)
+        slab->first_word_with_room = word;
+}
+
+static void mark_without_room(tw__slab *slab, uint32_t number)
+{
+    slab->has_room[number / BLOCKS_PER_WORD] &= ~block_bit(number);
 }
 
 static bool can_be_mapped(const tw__block *block)
@@ -90,10 +111,10 @@ OUT_OF_LINE static bool map_block(tw__slab *slab)
     block->records = tw__pages_new(BLOCK_BYTES);
     if (block->records == NULL)
         return false;
-    list_with_room(slab, number);
+    mark_with_room(slab, number);
     slab->block_count += number == slab->block_count;
     slab->first_unmapped = number + 1;
-    slab->spare += (size_t)(BLOCK_RECORDS - block->retired);
+    slab->spare += BLOCK_RECORDS - block->retired;
     return true;
 }
 
@@ -101,7 +122,7 @@ OUT_OF_LINE static bool map_block(tw__slab *slab)
 static bool unmap_if_spare(tw__slab *slab, uint32_t number)
 {
     tw__block *const block = &slab->blocks[number];
-    const size_t room = (size_t)(BLOCK_RECORDS - block->retired);
+    const size_t room = BLOCK_RECORDS - block->retired;
 
     if (block->records == NULL || block->in_use > 0 || slab->spare < room)
         return false;
@@ -109,6 +130,7 @@ static bool unmap_if_spare(tw__slab *slab, uint32_t number)
     tw__pages_free(block->records, BLOCK_BYTES);
     block->records = NULL;
     block->emptied_groups = 0;
+    mark_without_room(slab, number);
     slab->spare -= room;
     if (number < slab->first_unmapped)
         slab->first_unmapped = number;
@@ -132,53 +154,46 @@ void tw__slab_unreserve(tw__slab *slab, size_t count)
         unmap_if_spare(slab, number);
 }
 
-OUT_OF_LINE static uint32_t mark_one_taken(tw__slab *slab)
+/* A record was reserved, so some block has room. */
+static uint32_t first_block_with_room(tw__slab *slab)
 {
-    tw__block *block = &slab->blocks[slab->first_with_room - 1];
+    while (slab->has_room[slab->first_word_with_room] == 0)
+        slab->first_word_with_room++;
 
-    /* A block leaves the list only here, so one that fills and frees a record by turns stays. */
-    while (block->full_groups == ALL_GROUPS || block->records == NULL) {
-        block->is_listed = false;
-        slab->first_with_room = block->next_with_room;
-        block = &slab->blocks[slab->first_with_room - 1];
-    }
+    const uint32_t word = slab->first_word_with_room;
 
-    const uint32_t group_number =
-        (slab->first_with_room - 1) * BLOCK_GROUPS + lowest_set_bit(~block->full_groups);
-    tw__group *const group = &slab->groups[group_number];
-    const uint32_t index = group_number * GROUP_RECORDS + lowest_set_bit(~group->taken);
-
-    if (index % POPULATED_TOGETHER == 0 && index >= BLOCK_RECORDS && group->generation == 0) {
-        tw__pages_populate(&block->records[index % BLOCK_RECORDS],
-                           POPULATED_TOGETHER * sizeof(tw__record));
-    }
-    group->taken |= record_bit(index);
-    group->in_use++;
-    block->in_use++;
-    if (group->taken == UINT64_MAX)
-        block->full_groups |= group_bit(index);
-    return index;
+    return word * BLOCKS_PER_WORD + lowest_set_bit(slab->has_room[word]);
 }
 
 tw__taken tw__slab_take(tw__slab *slab)
 {
-    const uint32_t index =
-        slab->recent_count > 0 ? slab->recent[--slab->recent_count] : mark_one_taken(slab);
-    tw__record *const records = slab->blocks[index / BLOCK_RECORDS].records;
-    const uint32_t generation = ++slab->groups[index / GROUP_RECORDS].generation;
+    const uint32_t number = first_block_with_room(slab);
+    tw__block *const block = &slab->blocks[number];
+    const uint32_t group_number = number * BLOCK_GROUPS + lowest_set_bit(~block->full_groups);
+    tw__group *const group = &slab->groups[group_number];
+    const uint32_t index = group_number * GROUP_RECORDS + lowest_set_bit(~group->taken);
 
-    return (tw__taken){&records[index % BLOCK_RECORDS], index, generation};
+    group->taken |= record_bit(index);
+    group->in_use++;
+    block->in_use++;
+    if (group->taken == UINT64_MAX) {
+        block->full_groups |= group_bit(index);
+        if (block->full_groups == ALL_GROUPS)
+            mark_without_room(slab, number);
+    }
+    return (tw__taken){&block->records[index % BLOCK_RECORDS], index, ++group->generation};
 }
 
-OUT_OF_LINE static bool mark_free(tw__slab *slab, uint32_t index, bool retires)
+bool tw__slab_put(tw__slab *slab, uint32_t index)
 {
     tw__block *const block = &slab->blocks[index / BLOCK_RECORDS];
     tw__group *const group = &slab->groups[index / GROUP_RECORDS];
 
-    if (!retires) {
+    if (LIKELY(group->generation < LAST_SAFE_GENERATION)) {
+        if (block->full_groups == ALL_GROUPS)
+            mark_with_room(slab, index / BLOCK_RECORDS);
         group->taken &= ~record_bit(index);
         block->full_groups &= ~group_bit(index);
-        list_with_room(slab, index / BLOCK_RECORDS);
         slab->spare++;
     } else {
         block->retired++;
@@ -189,17 +204,6 @@ OUT_OF_LINE static bool mark_free(tw__slab *slab, uint32_t index, bool retires)
         return false;
     block->emptied_groups |= group_bit(index);
     return true;
-}
-
-bool tw__slab_put(tw__slab *slab, uint32_t index)
-{
-    const bool is_worn = slab->groups[index / GROUP_RECORDS].generation >= LAST_SAFE_GENERATION;
-
-    if (slab->recent_count == MOST_RECENT || is_worn)
-        return mark_free(slab, index, is_worn);
-    slab->recent[slab->recent_count++] = index;
-    slab->spare++;
-    return false;
 }
 
 uint32_t tw__slab_end(const tw__slab *slab)
@@ -251,9 +255,6 @@ static void discard_empty_groups(tw__block *block, const tw__group *groups)
 
 bool tw__slab_trim(tw__slab *slab, uint32_t *index)
 {
-    for (; slab->recent_count > 0; slab->spare--)
-        mark_free(slab, slab->recent[--slab->recent_count], false);
-
     for (; *index < tw__slab_end(slab); *index += BLOCK_RECORDS) {
         tw__block *const block = &slab->blocks[*index / BLOCK_RECORDS];
 

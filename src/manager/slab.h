@@ -1,16 +1,14 @@
 /*
  * The memory of one shard's records. They come in blocks straight from the system, and never move.
- * The shard's lock guards all of it.
+ * A new timer gets the lowest free record, so after a spike the higher ones empty as their timers
+ * are replaced. The shard's lock guards all of it.
  */
 #ifndef TICKWHEEL_MANAGER_SLAB_H
 #define TICKWHEEL_MANAGER_SLAB_H
 
-#include "../os/sync.h"
-
 #include "record.h"
 
 enum {
-    MOST_RECENT = THRESHOLD(8, 2),
     GROUP_RECORDS = 64,
     BLOCK_GROUPS = THRESHOLD(64, 2),
     BLOCK_RECORDS = BLOCK_GROUPS * GROUP_RECORDS
@@ -30,25 +28,20 @@ typedef struct {
     tw__record *records; /* NULL if the block is not mapped */
     uint64_t full_groups;
     uint64_t emptied_groups; /* since the last trim */
-    uint16_t in_use;
-    uint16_t retired;
-    uint32_t next_with_room; /* a block's number plus 1, or 0 */
-    bool is_listed;          /* among those with room, though it may have been unmapped since */
+    uint32_t in_use;
+    uint32_t retired;
 } tw__block;
 
 /* All zero is an empty slab. */
 typedef struct {
     tw__block *blocks;
     tw__group *groups;
-    uint32_t block_count; /* that have ever been mapped */
+    uint64_t *has_room;            /* a bit for each block that is mapped and not full */
+    uint32_t first_word_with_room; /* the words before this one are 0 */
+    uint32_t block_count;          /* that have ever been mapped */
     uint32_t capacity;
     uint32_t first_unmapped; /* no block before this one can be mapped */
-    uint32_t first_with_room;
-    size_t spare; /* free records that nobody has reserved */
-
-    /* A start mostly follows a cancel, so the last few records to be freed stay marked as taken. */
-    unsigned recent_count;
-    uint32_t recent[MOST_RECENT];
+    size_t spare;            /* free records that nobody has reserved */
 } tw__slab;
 
 /* A record that was just taken, and what its id is made of. */

@@ -1,158 +1,109 @@
 #include "wakeup.h"
 
 #include "../os/clock.h"
+#include "../os/thread.h"
 
-int tw__wakeup_init(tw__wakeup *wakeup, tw_clock clock)
+void tw__wakeup_init(tw__wakeup *wakeup, const tw_manager_options *options)
 {
-    wakeup->clock = clock;
-    for (int reason = 0; reason < WAKE_REASONS; reason++)
-        wakeup->times[reason] = TW_NEVER;
-    return tw__from_uv_error(uv_mutex_init(&wakeup->mutex));
+    const bool is_manual = options->clock == TW_CLOCK_MANUAL;
+
+    tw__alarm_init(&wakeup->alarm, is_manual ? TW_CLOCK_MONOTONIC : options->clock);
+    wakeup->time = TW_NEVER;
+    wakeup->wake = options->wake;
+    wakeup->data = options->data;
 }
 
-void tw__wakeup_destroy(tw__wakeup *wakeup)
+static void wake_earlier(tw__wakeup *wakeup, tw_ns time)
 {
-    uv_mutex_destroy(&wakeup->mutex);
-}
+    /* Setting an alarm erases its news of a step, so on the wall clock the worker must look. */
+    wakeup->time = wakeup->alarm.clock == TW_CLOCK_WALL ? 0 : time;
+    tw__alarm_set(&wakeup->alarm, wakeup->time);
 
-int tw__wakeup_open(tw__wakeup *wakeup)
-{
-    const tw_clock clocks[] = {[TIMERS_ALARM] = wakeup->clock, [UPKEEP_ALARM] = TW_CLOCK_MONOTONIC};
+    /* The hook runs under the lock, so that it cannot still be running when the manager ends. It
+     * may well write to a descriptor, which is a cancellation point. */
+    if (wakeup->wake != NULL) {
+        const int cancellation = tw__thread_defer_cancellation();
 
-    for (int i = 0; i < WAKEUP_ALARMS; i++) {
-        if (clocks[i] == TW_CLOCK_MANUAL)
-            continue;
-
-        const int error = tw__alarm_init(&wakeup->alarms[i].alarm, clocks[i]);
-
-        if (error != 0) {
-            tw__wakeup_close(wakeup);
-            return error;
-        }
-        wakeup->alarms[i].exists = true;
-    }
-    return 0;
-}
-
-void tw__wakeup_close(tw__wakeup *wakeup)
-{
-    for (int i = 0; i < WAKEUP_ALARMS; i++) {
-        if (wakeup->alarms[i].exists)
-            tw__alarm_free(&wakeup->alarms[i].alarm);
-        wakeup->alarms[i].exists = false;
+        wakeup->wake(wakeup->data);
+        tw__thread_restore_cancellation(cancellation);
     }
 }
 
-static void set_wakeup_alarm(tw__wakeup_alarm *alarm, tw_ns time)
+OUT_OF_LINE void tw__wakeup_ask(tw__wakeup *wakeup, tw_ns time)
 {
-    if (!alarm->exists || (time == alarm->set_for && !alarm->must_be_set))
-        return;
-    tw__alarm_set(&alarm->alarm, time);
-    alarm->set_for = time;
-    alarm->must_be_set = false;
-}
-
-static void set_wakeup_alarms(tw__wakeup *wakeup)
-{
-    const tw_ns turn = wakeup->times[WAKE_FOR_TURN];
-    const tw_ns trim = wakeup->times[WAKE_FOR_TRIM];
-
-    if (!wakeup->listening || wakeup->awake)
-        return;
-    set_wakeup_alarm(&wakeup->alarms[TIMERS_ALARM], wakeup->times[WAKE_FOR_TIMERS]);
-    set_wakeup_alarm(&wakeup->alarms[UPKEEP_ALARM], turn < trim ? turn : trim);
-}
-
-int tw__wakeup_listen(tw__wakeup *wakeup, tw__handle_group *handles, bool keep_loop_alive)
-{
-    for (int i = 0; i < WAKEUP_ALARMS; i++) {
-        tw__wakeup_alarm *const alarm = &wakeup->alarms[i];
-        const int error = alarm->exists ? tw__alarm_listen(&alarm->alarm, handles) : 0;
-
-        if (error != 0)
-            return error;
-        alarm->must_be_set = true;
-    }
-    tw__handle_keep_loop_alive(&wakeup->alarms[UPKEEP_ALARM].alarm.listener, keep_loop_alive);
-
-    uv_mutex_lock(&wakeup->mutex);
-    wakeup->listening = true;
-    set_wakeup_alarms(wakeup);
-    uv_mutex_unlock(&wakeup->mutex);
-    return 0;
-}
-
-void tw__wakeup_stop_listening(tw__wakeup *wakeup)
-{
-    uv_mutex_lock(&wakeup->mutex);
-    wakeup->listening = false;
-    uv_mutex_unlock(&wakeup->mutex);
-}
-
-OUT_OF_LINE void tw__wakeup_ask(tw__wakeup *wakeup, tw__reason reason, tw_ns time)
-{
-    uv_mutex_lock(&wakeup->mutex);
-    if (time < wakeup->times[reason]) {
-        /* Setting an alarm erases its news of a step, so on the wall clock the worker does it. */
-        if (reason == WAKE_FOR_TIMERS && wakeup->clock == TW_CLOCK_WALL)
-            wakeup->times[WAKE_FOR_TURN] = 0;
+    tw__lock_take(&wakeup->lock);
+    if (time < wakeup->time) {
+        if (wakeup->awake)
+            wakeup->time = time;
         else
-            wakeup->times[reason] = time;
-        set_wakeup_alarms(wakeup);
+            wake_earlier(wakeup, time);
     }
-    uv_mutex_unlock(&wakeup->mutex);
+    tw__lock_free(&wakeup->lock);
 }
 
-OUT_OF_LINE void tw__wakeup_ask_within(tw__wakeup *wakeup, tw__reason reason, tw_ns delay)
+OUT_OF_LINE void tw__wakeup_ask_within(tw__wakeup *wakeup, tw_ns delay)
 {
-    tw__wakeup_ask(wakeup, reason, saturating_sum(tw__clock_read(TW_CLOCK_MONOTONIC), delay));
+    tw__wakeup_ask(wakeup, tw_ns_add(tw__clock_read(wakeup->alarm.clock), delay));
 }
 
 void tw__wakeup_ring(tw__wakeup *wakeup)
 {
-    tw__wakeup_ask(wakeup, WAKE_FOR_TURN, 0);
+    tw__wakeup_ask(wakeup, 0);
 }
 
-bool tw__wakeup_rang(const tw__wakeup *wakeup)
+void tw__wakeup_begin_turn(tw__wakeup *wakeup)
 {
-    return wakeup->alarms[TIMERS_ALARM].alarm.rang || wakeup->alarms[UPKEEP_ALARM].alarm.rang;
-}
-
-bool tw__wakeup_begin_turn(tw__wakeup *wakeup)
-{
-    tw_ns *const trim = &wakeup->times[WAKE_FOR_TRIM];
-
-    uv_mutex_lock(&wakeup->mutex);
+    tw__lock_take(&wakeup->lock);
     wakeup->awake = true;
-    for (int i = 0; i < WAKEUP_ALARMS; i++) {
-        wakeup->alarms[i].must_be_set |= wakeup->alarms[i].alarm.rang;
-        wakeup->alarms[i].alarm.rang = false;
-    }
-    wakeup->times[WAKE_FOR_TIMERS] = TW_NEVER;
-    wakeup->times[WAKE_FOR_TURN] = TW_NEVER;
-
-    const bool trim_is_due = *trim != TW_NEVER && *trim <= tw__clock_read(TW_CLOCK_MONOTONIC);
-
-    if (trim_is_due)
-        *trim = TW_NEVER;
-    uv_mutex_unlock(&wakeup->mutex);
-    return trim_is_due;
+    wakeup->time = TW_NEVER;
+    tw__lock_free(&wakeup->lock);
 }
 
-bool tw__wakeup_sleep(tw__wakeup *wakeup, tw_ns timers_wake, tw_ns now)
+/* Setting a descriptor clears it, and gives an edge-triggered poll a new event if work is left. */
+void tw__wakeup_end_turn(tw__wakeup *wakeup, tw_ns time)
 {
-    tw_ns *const timers = &wakeup->times[WAKE_FOR_TIMERS];
+    tw__lock_take(&wakeup->lock);
+    wakeup->awake = false;
+    wakeup->time = smaller_of(wakeup->time, time);
+    tw__alarm_set(&wakeup->alarm, wakeup->time);
+    tw__lock_free(&wakeup->lock);
+}
 
-    /* A shard may have asked for an earlier time since the worker looked at it. */
-    uv_mutex_lock(&wakeup->mutex);
-    if (timers_wake < *timers)
-        *timers = timers_wake;
+void tw__wakeup_silence(tw__wakeup *wakeup)
+{
+    tw__lock_take(&wakeup->lock);
+    wakeup->awake = true;
+    tw__alarm_set(&wakeup->alarm, TW_NEVER);
+    tw__lock_free(&wakeup->lock);
+}
 
-    const bool timers_are_due = wakeup->clock != TW_CLOCK_MANUAL && *timers <= now;
-    const bool sleeps = !timers_are_due && wakeup->times[WAKE_FOR_TURN] > 0;
+void tw__wakeup_set_host(tw__wakeup *wakeup, const tw__host *host)
+{
+    tw__lock_take(&wakeup->lock);
+    wakeup->alarm.host = host != NULL ? *host : (tw__host){0};
+    tw__alarm_set(&wakeup->alarm, wakeup->time);
+    tw__lock_free(&wakeup->lock);
+}
 
-    wakeup->awake = !sleeps;
-    set_wakeup_alarms(wakeup);
-    uv_mutex_unlock(&wakeup->mutex);
-    return sleeps;
+int tw__wakeup_fd(tw__wakeup *wakeup)
+{
+    int result = tw__alarm_fd(&wakeup->alarm);
+
+    if (result >= 0)
+        return result;
+
+    tw__lock_take(&wakeup->lock);
+    result = tw__alarm_open(&wakeup->alarm);
+    if (result == 0) {
+        tw__alarm_set(&wakeup->alarm, wakeup->time);
+        result = tw__alarm_fd(&wakeup->alarm);
+    }
+    tw__lock_free(&wakeup->lock);
+    return result;
+}
+
+/* This takes no lock, so a loop may ask while it holds a mutex that its hook takes. */
+int tw__wakeup_timeout_ms(const tw__wakeup *wakeup)
+{
+    return tw__alarm_timeout_ms(&wakeup->alarm, wakeup->time, tw__clock_read(wakeup->alarm.clock));
 }

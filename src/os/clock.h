@@ -4,7 +4,12 @@
 
 #include "system.h"
 
+#include <errno.h>
+#include <limits.h>
+
 #include <tickwheel/queue.h>
+
+#include "../compiler.h"
 
 #ifdef _WIN32
 #include <windows.h>
@@ -12,18 +17,31 @@
 #include <time.h>
 #endif
 
-/* Only a timerfd notices a step of the wall clock. Without one, a sleep lasts at most this long. */
+/* Only a timerfd notices a step or a suspend. Without one, a sleep lasts at most this long. */
 #define TW__LONGEST_WALL_SLEEP TW_SEC(1)
 
-/* On macOS, Windows and FreeBSD the monotonic clock is also the one for counting a suspend. */
-static inline bool tw__clock_exists(tw_clock clock)
+/* The milliseconds for which a loop may sleep, in order to `wait` on a clock with no timerfd. */
+static inline int tw__sleep_ms(tw_clock clock, tw_ns wait)
 {
+    const bool may_leap = clock == TW_CLOCK_WALL || clock == TW_CLOCK_BOOTTIME;
+    const tw_ns sleep = smaller_of(wait, may_leap ? TW__LONGEST_WALL_SLEEP : TW_MS(INT_MAX));
+
+    /* Round up: a short sleep that became 0 would make the loop spin. */
+    return (int)((sleep + TW_MS(1) - 1) / TW_MS(1));
+}
+
+/* Returns 0, -EINVAL for a value that names no clock, or -ENOTSUP if the system lacks it. */
+static inline int tw__clock_check(tw_clock clock)
+{
+    if ((unsigned)clock > TW_CLOCK_WALL)
+        return -EINVAL;
+
 #if defined(__linux__) || defined(__APPLE__) || defined(_WIN32) || defined(__FreeBSD__) || \
     defined(__OpenBSD__)
-    (void)clock;
-    return true;
+    /* On macOS, Windows and FreeBSD the monotonic clock stands in for the boot clock. */
+    return 0;
 #else
-    return clock != TW_CLOCK_BOOTTIME;
+    return clock == TW_CLOCK_BOOTTIME ? -ENOTSUP : 0;
 #endif
 }
 
@@ -64,6 +82,15 @@ static inline tw_ns tw__clock_read(tw_clock clock)
 }
 
 #else
+
+/* A 32-bit time_t would wrap a distant time into the past. */
+static inline struct timespec tw__to_timespec(tw_ns time)
+{
+    const uint64_t last_second = sizeof(time_t) < sizeof(int64_t) ? INT32_MAX : INT64_MAX;
+
+    return (struct timespec){.tv_sec = (time_t)smaller_of(time / TW_SEC(1), last_second),
+                             .tv_nsec = (long)(time % TW_SEC(1))};
+}
 
 static inline clockid_t tw__clock_id(tw_clock clock)
 {

@@ -1,10 +1,10 @@
 #include "loop.h"
 
+#include <errno.h>
 #include <stdatomic.h>
 #include <stdbool.h>
 
-#include "errors.h"
-#include "process.h"
+#include "fork.h"
 #include "thread.h"
 
 /* 0, or the holder's fork count plus 1. Unlike a mutex, it is never held in a new child. */
@@ -13,11 +13,9 @@ static atomic_uint descriptors_holder;
 void tw__lock_descriptors(void)
 {
     const unsigned this_process = tw__fork_count() + 1;
-    const int cancellation = tw__thread_defer_cancellation();
 
     while (atomic_exchange(&descriptors_holder, this_process) == this_process)
-        uv_sleep(1);
-    tw__thread_restore_cancellation(cancellation);
+        tw__thread_nap(TW_MS(1));
 }
 
 void tw__unlock_descriptors(void)
@@ -26,6 +24,27 @@ void tw__unlock_descriptors(void)
 }
 
 #ifdef _WIN32
+
+/* These are the ways in which making a loop, a handle or a thread can fail. */
+int tw__from_uv_error(int error)
+{
+    switch (error) {
+    case 0:
+        return 0;
+    case UV_EACCES:
+        return -EACCES;
+    case UV_EAGAIN:
+        return -EAGAIN;
+    case UV_EINVAL:
+        return -EINVAL;
+    case UV_EMFILE:
+        return -EMFILE;
+    case UV_ENOMEM:
+        return -ENOMEM;
+    default:
+        return -EIO;
+    }
+}
 
 int tw__loop_init(uv_loop_t *loop)
 {
@@ -41,6 +60,11 @@ int tw__loop_init(uv_loop_t *loop)
 #ifdef __linux__
 #include <sys/eventfd.h>
 #endif
+
+int tw__from_uv_error(int error)
+{
+    return error;
+}
 
 /* The most that any libuv's uv_loop_init() opens, which is on a process's first call. */
 enum { LOOP_DESCRIPTORS = 10, STANDARD_STREAMS = 3 };

@@ -10,6 +10,9 @@
 
 #include <uv.h>
 
+/* One of libuv's error codes as a negative errno. They differ only on Windows. */
+int tw__from_uv_error(int error);
+
 /* uv_loop_init() that returns a negative errno, and takes none of the descriptors 0, 1 and 2. */
 int tw__loop_init(uv_loop_t *loop);
 

@@ -58,6 +58,11 @@ void *tw__pages_new(size_t size)
 
     if (pages == MAP_FAILED)
         return NULL;
+
+#ifdef MADV_NOHUGEPAGE
+    /* Where huge pages are always on, the kernel would fill in all that we left or gave back. */
+    madvise(pages, size, MADV_NOHUGEPAGE);
+#endif
     if (__lsan_register_root_region != NULL)
         __lsan_register_root_region(pages, size);
     return pages;
@@ -88,16 +93,6 @@ static void discard_whole_pages(void *start, size_t size)
 }
 
 #endif
-
-void tw__pages_populate(void *pages, size_t size)
-{
-#ifdef MADV_POPULATE_WRITE
-    madvise(pages, size, MADV_POPULATE_WRITE);
-#else
-    (void)pages;
-    (void)size;
-#endif
-}
 
 void tw__pages_discard(void *start, size_t size)
 {

@@ -15,9 +15,6 @@ void *tw__pages_new(size_t size);
 /* Takes the size that the memory was made with. Accepts NULL. */
 void tw__pages_free(void *pages, size_t size);
 
-/* Asks for all the pages at once, which is cheaper than a fault for each. It is only a hint. */
-void tw__pages_populate(void *pages, size_t size);
-
 /* Gives back the whole pages within a range. They stay usable, and are zero or as they were. */
 void tw__pages_discard(void *start, size_t size);
 

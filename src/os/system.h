@@ -23,10 +23,4 @@
 
 /* NOLINTEND(bugprone-reserved-identifier) */
 
-#if defined(__linux__) && !defined(TW_PORTABLE)
-#define TW__HAS_TIMERFD 1
-#else
-#define TW__HAS_TIMERFD 0
-#endif
-
 #endif

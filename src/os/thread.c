@@ -2,7 +2,10 @@
 
 #include <stdatomic.h>
 
-#include "errors.h"
+#include "clock.h"
+
+/* No system overflows on a wait of this length. */
+#define LONGEST_WAIT TW_SEC(3600)
 
 uint64_t tw__thread_number(void)
 {
@@ -14,31 +17,12 @@ uint64_t tw__thread_number(void)
     return number;
 }
 
-int tw__thread_start(uv_thread_t *thread, size_t stack_size, uv_thread_cb run, void *argument)
-{
-    /* This is what glibc gives, and musl's 128 KiB is too little for callbacks that were written
-     * for that. Windows would commit all of it, so there the default is the system's. */
-#ifndef _WIN32
-    if (stack_size == 0)
-        stack_size = (size_t)8 << 20;
-#endif
-
-    const uv_thread_options_t options = {.flags = UV_THREAD_HAS_STACK_SIZE,
-                                         .stack_size = stack_size};
-
-    return tw__from_uv_error(uv_thread_create_ex(thread, &options, run, argument));
-}
-
 #ifdef _WIN32
 
-void tw__thread_set_name(const char *name)
+/* The shortest sleep may last 16 ms, so a shorter nap only yields. */
+void tw__thread_nap(tw_ns duration)
 {
-    (void)name;
-}
-
-void tw__thread_detach(uv_thread_t thread)
-{
-    CloseHandle(thread);
+    Sleep((DWORD)(duration / TW_MS(1)));
 }
 
 int tw__thread_defer_cancellation(void)
@@ -51,24 +35,49 @@ void tw__thread_restore_cancellation(int state)
     (void)state;
 }
 
-#else
-
-#include <pthread.h>
-
-void tw__thread_set_name(const char *name)
+int tw__monitor_init(tw__monitor *monitor)
 {
-#if defined(__linux__) && defined(_GNU_SOURCE)
-    pthread_setname_np(pthread_self(), name);
-#elif defined(__APPLE__)
-    pthread_setname_np(name);
-#else
-    (void)name;
-#endif
+    InitializeSRWLock(&monitor->mutex);
+    InitializeConditionVariable(&monitor->changed);
+    return 0;
 }
 
-void tw__thread_detach(uv_thread_t thread)
+void tw__monitor_destroy(tw__monitor *monitor)
 {
-    pthread_detach(thread);
+    (void)monitor;
+}
+
+void tw__monitor_lock(tw__monitor *monitor)
+{
+    AcquireSRWLockExclusive(&monitor->mutex);
+}
+
+void tw__monitor_unlock(tw__monitor *monitor)
+{
+    ReleaseSRWLockExclusive(&monitor->mutex);
+}
+
+void tw__monitor_wait(tw__monitor *monitor, tw_ns timeout)
+{
+    const DWORD ms = (DWORD)(smaller_of(timeout, LONGEST_WAIT) / TW_MS(1)) + 1;
+
+    SleepConditionVariableSRW(&monitor->changed, &monitor->mutex, ms, 0);
+}
+
+void tw__monitor_broadcast(tw__monitor *monitor)
+{
+    WakeAllConditionVariable(&monitor->changed);
+}
+
+#else
+
+void tw__thread_nap(tw_ns duration)
+{
+    const struct timespec length = tw__to_timespec(duration);
+    const int cancellation = tw__thread_defer_cancellation();
+
+    nanosleep(&length, NULL);
+    tw__thread_restore_cancellation(cancellation);
 }
 
 int tw__thread_defer_cancellation(void)
@@ -82,6 +91,79 @@ int tw__thread_defer_cancellation(void)
 void tw__thread_restore_cancellation(int state)
 {
     pthread_setcancelstate(state, &state);
+}
+
+/* By default a condition's timeout goes by the wall clock. macOS has a relative wait instead. */
+static int init_condition(pthread_cond_t *condition)
+{
+    pthread_condattr_t attributes;
+    int error = pthread_condattr_init(&attributes);
+
+    if (error != 0)
+        return error;
+#ifndef __APPLE__
+    pthread_condattr_setclock(&attributes, CLOCK_MONOTONIC);
+#endif
+    error = pthread_cond_init(condition, &attributes);
+    pthread_condattr_destroy(&attributes);
+    return error;
+}
+
+int tw__monitor_init(tw__monitor *monitor)
+{
+    int error = pthread_mutex_init(&monitor->mutex, NULL);
+
+    if (error != 0)
+        return -error;
+    error = init_condition(&monitor->changed);
+    if (error != 0)
+        pthread_mutex_destroy(&monitor->mutex);
+    return -error;
+}
+
+void tw__monitor_destroy(tw__monitor *monitor)
+{
+    pthread_cond_destroy(&monitor->changed);
+    pthread_mutex_destroy(&monitor->mutex);
+}
+
+void tw__monitor_lock(tw__monitor *monitor)
+{
+    pthread_mutex_lock(&monitor->mutex);
+}
+
+void tw__monitor_unlock(tw__monitor *monitor)
+{
+    pthread_mutex_unlock(&monitor->mutex);
+}
+
+static void wait_with_timeout(tw__monitor *monitor, tw_ns timeout)
+{
+#ifdef __APPLE__
+    const struct timespec length = tw__to_timespec(timeout);
+
+    pthread_cond_timedwait_relative_np(&monitor->changed, &monitor->mutex, &length);
+#else
+    const struct timespec end = tw__to_timespec(tw__clock_read(TW_CLOCK_MONOTONIC) + timeout);
+
+    pthread_cond_timedwait(&monitor->changed, &monitor->mutex, &end);
+#endif
+}
+
+void tw__monitor_wait(tw__monitor *monitor, tw_ns timeout)
+{
+    const int cancellation = tw__thread_defer_cancellation();
+
+    if (timeout == TW_NEVER)
+        pthread_cond_wait(&monitor->changed, &monitor->mutex);
+    else
+        wait_with_timeout(monitor, smaller_of(timeout, LONGEST_WAIT));
+    tw__thread_restore_cancellation(cancellation);
+}
+
+void tw__monitor_broadcast(tw__monitor *monitor)
+{
+    pthread_cond_broadcast(&monitor->changed);
 }
 
 #endif

@@ -1,30 +1,50 @@
-/* What the manager needs from threads, beyond what libuv offers. */
+/* The system's threads: telling them apart, and making them wait. Nothing here can cancel one. */
 #ifndef TICKWHEEL_OS_THREAD_H
 #define TICKWHEEL_OS_THREAD_H
 
 #include "system.h"
 
-#include <stdint.h>
+#include <tickwheel/ns.h>
 
-#include <uv.h>
+#ifdef _WIN32
+#include <windows.h>
+#else
+#include <pthread.h>
+#endif
 
 /* A number for the calling thread. It is never 0, and no other thread ever has it. */
 uint64_t tw__thread_number(void);
 
-/* Starts a thread; a `stack_size` of 0 is the default. Returns 0 or a negative errno. */
-int tw__thread_start(uv_thread_t *thread, size_t stack_size, uv_thread_cb run, void *argument);
-
-/* Names the calling thread for debuggers, where the system can. At most 15 bytes. */
-void tw__thread_set_name(const char *name);
-
-/* Lets a thread end without being joined. */
-void tw__thread_detach(uv_thread_t thread);
+/* Lets other threads have the processor for about this long, which must be under a second. */
+TW_API void tw__thread_nap(tw_ns duration);
 
 /*
  * Between these two, pthread_cancel() cannot end the calling thread, which would leave a lock held
  * or a manager half made. The second takes the result of the first.
  */
-int tw__thread_defer_cancellation(void);
-void tw__thread_restore_cancellation(int state);
+TW_API int tw__thread_defer_cancellation(void);
+TW_API void tw__thread_restore_cancellation(int state);
+
+/* A mutex and its condition. */
+typedef struct {
+#ifdef _WIN32
+    SRWLOCK mutex;
+    CONDITION_VARIABLE changed;
+#else
+    pthread_mutex_t mutex;
+    pthread_cond_t changed;
+#endif
+} tw__monitor;
+
+/* Returns 0 or a negative errno. */
+int tw__monitor_init(tw__monitor *monitor);
+void tw__monitor_destroy(tw__monitor *monitor);
+
+void tw__monitor_lock(tw__monitor *monitor);
+void tw__monitor_unlock(tw__monitor *monitor);
+
+/* These need the mutex. A wait may end early, so ask again what it was for. */
+void tw__monitor_wait(tw__monitor *monitor, tw_ns timeout);
+void tw__monitor_broadcast(tw__monitor *monitor);
 
 #endif

@@ -1,21 +1,10 @@
 /* Making, emptying and inspecting a queue. */
-#include "alarm.h"
+#include "state.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
-#include "clock.h"
-#include "neighbours.h"
-#include "watch.h"
-
-static bool queue_options_are_known(const tw_queue_options *options)
-{
-    for (size_t i = 0; i < sizeof options->reserved / sizeof options->reserved[0]; i++) {
-        if (options->reserved[i] != 0)
-            return false;
-    }
-    return (unsigned)options->clock <= TW_CLOCK_WALL;
-}
+#include "../os/clock.h"
 
 int tw_queue_new(tw_queue **queue, const tw_queue_options *options)
 {
@@ -24,35 +13,44 @@ int tw_queue_new(tw_queue **queue, const tw_queue_options *options)
 
     if (options == NULL)
         options = &defaults;
-    if (queue == NULL || !queue_options_are_known(options) ||
+    if (queue == NULL || !all_zero(options->reserved, sizeof options->reserved) ||
         !tick_from_option(&tick, options->tick))
         return -EINVAL;
-    if (!tw__clock_exists(options->clock))
-        return -ENOTSUP;
 
-    tw_queue *const made = calloc(1, sizeof *made);
+    const int error = tw__clock_check(options->clock);
 
-    if (made == NULL)
-        return -ENOMEM;
-    tw__queue_start_clock(&made->clock, options->clock);
+    if (error != 0)
+        return error;
 
-    tw_wheel *const wheel = tw_wheel_new(tick_containing(&tick, made->clock.now));
+    const bool is_manual = options->clock == TW_CLOCK_MANUAL;
+    const tw_ns now = is_manual ? 0 : tw__clock_read(options->clock);
+    tw_wheel *const wheel = tw_wheel_new(tick_containing(&tick, now));
+    tw_queue *const made = wheel != NULL ? calloc(1, sizeof *made) : NULL;
 
-    if (wheel == NULL) {
-        free(made);
+    if (made == NULL) {
+        tw_wheel_free(wheel);
         return -ENOMEM;
     }
+    made->clock = options->clock;
+    made->now = now;
     tw__base_init(&made->base, wheel, tick);
-    made->alarm = (queue_alarm){.tick = TW_NEVER, .fd = -1};
-    made->pass =
-        (queue_passes){.budget = options->budget != 0 ? options->budget : TW__DEFAULT_BUDGET,
-                       .is_timed = options->budget == 0 && options->clock != TW_CLOCK_MANUAL,
-                       .due = TW_NEVER,
-                       .last_ended = steady_time(&made->clock)};
-    tw__take_neighbours_time(&made->pass.thread_time_seen);
+    tw__base_note_wall_time(&made->base, now, tw__queue_steady_time(made));
+    tw__alarm_init(&made->alarm, options->clock);
+    made->alarm_tick = TW_NEVER;
+    made->pass.budget = options->budget == 0 && is_manual ? MANUAL_BUDGET : options->budget;
+    made->pass.due = TW_NEVER;
     made->data = options->data;
     *queue = made;
     return 0;
+}
+
+static void dismiss_host(tw_queue *queue)
+{
+    const tw__host host = queue->alarm.host;
+
+    tw__queue_set_host(queue, NULL);
+    if (host.on_free != NULL)
+        host.on_free(host.context);
 }
 
 void tw_queue_free(tw_queue *queue)
@@ -60,7 +58,7 @@ void tw_queue_free(tw_queue *queue)
     if (queue == NULL)
         return;
 
-    tw__queue_dismiss_host(queue);
+    dismiss_host(queue);
     tw_wheel_clear(queue->base.wheel, NULL, NULL);
 
     /* Each call that is still using the queue comes back here as it ends. A callback that calls
@@ -72,10 +70,7 @@ void tw_queue_free(tw_queue *queue)
         return;
     }
     tw_wheel_free(queue->base.wheel);
-
-    /* Close without disarming: after a fork, the other process shares this timerfd. */
-    if (queue->alarm.fd >= 0)
-        tw__timerfd_close(queue->alarm.fd);
+    tw__alarm_destroy(&queue->alarm);
     free(queue);
 }
 
@@ -85,7 +80,7 @@ static void end_walk(tw_queue *queue)
     queue->walks--;
     if (queue->free_owed)
         tw_queue_free(queue);
-    else if (queue->clock.rewind_owed)
+    else if (queue->base.rewind_owed)
         tw_queue_now(queue);
 }
 
@@ -99,8 +94,8 @@ static void hand_back(tw_entry *entry, void *context)
     const clear_request *const request = context;
     tw_timer *const timer = timer_of(entry);
 
-    request->queue->stats.cancelled++;
-    watch_count_idle(&request->queue->watch, timer);
+    request->queue->cancelled++;
+    tw__queue_count_idle(request->queue, timer);
     if (request->each != NULL)
         request->each(request->queue, timer);
 }
@@ -164,20 +159,6 @@ tw_timer *tw_queue_find(tw_queue *queue, bool (*match)(const tw_timer *timer, vo
     return found != NULL ? timer_of(found) : NULL;
 }
 
-int tw_queue_watch(tw_queue *queue, void (*on_alive)(bool alive, void *context), void *context)
-{
-    queue_watch *const watch = &queue->watch;
-
-    if (on_alive != NULL && watch->on_alive != NULL)
-        return -EBUSY;
-
-    watch->on_alive = on_alive;
-    watch->context = context;
-    if (watch->foreground > 0)
-        report_alive(watch, true);
-    return 0;
-}
-
 void *tw_queue_data(const tw_queue *queue)
 {
     return queue->data;
@@ -190,6 +171,9 @@ size_t tw_queue_count(const tw_queue *queue)
 
 void tw_queue_stats(const tw_queue *queue, tw_stats *stats)
 {
-    *stats = queue->stats;
+    tw__read_call_stats(&queue->calls, stats);
+    stats->started = queue->started;
+    stats->moved = queue->moved;
+    stats->cancelled = queue->cancelled;
     stats->pending = tw_queue_count(queue);
 }

@@ -1,76 +1,70 @@
 /*
  * Passes: calling the timers that are due.
  *
- * A pass is made of steps, each of which is a callback or one of the wheel's moves. By default, on
- * a real clock, budget.h says when it ends. Otherwise only the count of its steps does.
+ * The wheel counts its work in units, each of which is a callback or a move. A budget is a number
+ * of those. With no budget, a pass goes on until the deadline that pass.h gives it.
  */
-#include "alarm.h"
+#include "state.h"
 
 #include <assert.h>
 
-#include "../base/private.h"
-#include "clock.h"
-#include "neighbours.h"
-#include "prefetch.h"
-#include "watch.h"
+#include "../os/clock.h"
 
-/* Moves read no clock, so a share is handed out this many steps at a time. Test builds lower it. */
-#ifndef TW__STEPS_PER_REFILL
-#define TW__STEPS_PER_REFILL 256
-#endif
+enum {
+    /* Moves read no clock, so a pass that ends by time looks at it again after so many. */
+    UNITS_PER_REFILL = THRESHOLD(256, 2),
 
-/* At the end of a pass, so few moves take about as long as the clock read that would time them. */
-enum { MOVES_NOT_WORTH_TIMING = 4 };
+    /* At the end of a pass, so few moves take about as long as the clock read that times them. */
+    MOVES_NOT_WORTH_TIMING = 4
+};
 
 typedef struct {
     tw_queue *queue;
+    size_t calls;
 
-    /* It goes by the queue's own clock, which saves a read. A step of that only ends the pass. */
-    tw__budget budget;
+    /* This is on the queue's own clock, which saves a read. A step of that only ends the pass. */
+    tw_ns deadline;
 
-    /* The steps that the wheel had left when the clock was last read. While it has just as many,
+    /* The units that the wheel had left when the clock was last read. While it has just as many,
      * no time has gone on moves, and that read still serves. */
-    uint64_t steps_at_read;
+    uint64_t units_at_read;
 } queue_pass;
 
 static void read_clock_in_pass(queue_pass *pass)
 {
-    read_queue_clock(pass->queue);
-    pass->steps_at_read = tw__wheel_budget_left(pass->queue->base.wheel);
+    tw__queue_read_clock(pass->queue);
+    pass->units_at_read = tw__wheel_budget_left(pass->queue->base.wheel);
 }
 
-static uint64_t steps_since_read(const queue_pass *pass)
+static uint64_t units_since_read(const queue_pass *pass)
 {
-    return pass->steps_at_read - tw__wheel_budget_left(pass->queue->base.wheel);
+    return pass->units_at_read - tw__wheel_budget_left(pass->queue->base.wheel);
 }
 
 /* Counts a timer's call and settles its state, before the callback has a chance to free it. */
 static void account_for_call(tw_queue *queue, tw_timer *timer)
 {
-    const tw_ns now = queue->clock.now;
+    const tw_ns now = queue->now;
 
     assert(timer->deadline <= now);
     queue->pass.due = timer->deadline;
-    queue->stats.fired++;
-    tw_stats_record(&queue->stats, now - timer->deadline);
 
-    const uint64_t missed = tw__base_begin_call(&queue->base, timer, now);
+    const tw_ns lateness = now - timer->deadline;
 
-    if (missed > 0)
-        queue->stats.missed = tw_ns_add(queue->stats.missed, missed);
+    tw__count_call(&queue->calls, lateness, tw__base_begin_call(&queue->base, timer, now));
     if (timer->period == 0)
-        watch_count_idle(&queue->watch, timer);
+        tw__queue_count_idle(queue, timer);
 }
 
 OUT_OF_LINE static void call_and_report_if_slow(queue_pass *pass, tw_timer *timer)
 {
     tw_queue *const queue = pass->queue;
     tw_slow_call call = {.callback = (void (*)(void))timer->callback, .data = timer->data};
-    const tw_ns began = steady_time(&queue->clock);
+    const tw_ns began = tw__queue_steady_time(queue);
 
     timer->callback(queue, timer);
     read_clock_in_pass(pass);
-    call.took = tw_ns_sub(steady_time(&queue->clock), began);
+    call.took = tw_ns_sub(tw__queue_steady_time(queue), began);
 
     /* The callback may have removed the hook. */
     if (queue->pass.on_slow != NULL && call.took >= queue->pass.slow_threshold) {
@@ -83,26 +77,27 @@ OUT_OF_LINE static void call_and_report_if_slow(queue_pass *pass, tw_timer *time
  * An expiry costs one clock read, after its callback. That tells whether the pass's time is up, and
  * gives the next call its lateness.
  */
-static void call_expired_timer(tw_entry *entry, void *context)
+FLATTENED static void call_expired_timer(tw_entry *entry, void *context)
 {
     queue_pass *const pass = context;
     tw_queue *const queue = pass->queue;
     tw_wheel *const wheel = queue->base.wheel;
     tw_timer *const timer = timer_of(entry);
 
-    /* One step is this expiry, and any other was a move. */
-    if (steps_since_read(pass) != 1)
+    /* One unit is this expiry, and any other was a move. */
+    if (units_since_read(pass) != 1)
         read_clock_in_pass(pass);
 
     /* If the wall clock has stepped back to before the deadline, the timer goes back on the wheel.
      * The pass ends, and the rewind will then insert the timer properly. */
-    if (queue->clock.rewind_owed && !timer_is_due(timer, queue->clock.now)) {
+    if (queue->base.rewind_owed && !timer_is_due(timer, queue->now)) {
         tw_wheel_start(wheel, entry, tw_wheel_now(wheel));
         break_pass(queue);
         return;
     }
 
     account_for_call(queue, timer);
+    pass->calls++;
     if (queue->pass.on_slow != NULL) {
         call_and_report_if_slow(pass, timer);
     } else {
@@ -110,48 +105,34 @@ static void call_expired_timer(tw_entry *entry, void *context)
         read_clock_in_pass(pass);
     }
 
-    /* The wheel then asks for a refill, which may begin the share. */
-    if (queue->clock.now >= pass->budget.ends && queue->pass.is_timed) {
-        tw_wheel_break(wheel);
-        pass->steps_at_read = 0;
-    }
+    if (queue->now >= pass->deadline && queue->pass.budget == 0)
+        break_pass(queue);
 }
 
-/* Readies the pass for the next `steps` steps of the wheel, and returns that number. */
-static size_t grant_steps(queue_pass *pass, size_t steps, uint64_t now_tick)
+/* Readies the pass for the wheel's next units of work, and returns their number. */
+static size_t grant_units(queue_pass *pass, uint64_t now_tick)
 {
-    if (prefetch_due_timers(pass->queue, now_tick))
-        read_queue_clock(pass->queue);
-    pass->steps_at_read = steps;
-    return steps;
+    tw_queue *const queue = pass->queue;
+    const size_t budget = queue->pass.budget;
+
+    /* A budget is there to bound a pause, so it bounds the prefetch too. */
+    if (tw__base_prefetch(&queue->base, now_tick, budget != 0 ? budget : SIZE_MAX))
+        tw__queue_read_clock(queue);
+    pass->units_at_read = budget != 0 ? budget : UNITS_PER_REFILL;
+    return (size_t)pass->units_at_read;
 }
 
-/* The wheel asks this for more steps when it has none left, by when the batch is over. */
-static size_t refill_from_share(void *context)
+/* The wheel asks this for more units when it has none left. */
+static size_t refill_until_deadline(void *context)
 {
     queue_pass *const pass = context;
     tw_queue *const queue = pass->queue;
 
-    if (steps_since_read(pass) > 0)
+    if (units_since_read(pass) > 0)
         read_clock_in_pass(pass);
-    if (!queue->pass.is_timed || queue->pass.broken ||
-        !budget_spend(&pass->budget, TW__DEFAULT_BUDGET, queue->clock.now))
+    if (queue->pass.budget != 0 || queue->pass.broken || queue->now >= pass->deadline)
         return 0;
-    return grant_steps(pass, TW__STEPS_PER_REFILL, tw_wheel_now(queue->base.wheel));
-}
-
-/* The budget goes by how long the work that was due at `wake` has waited since the last pass. */
-static tw__budget budget_for_work(tw_queue *queue, tw_ns wake, tw_ns steady_now)
-{
-    const tw_ns since_last_pass = tw_ns_sub(steady_now, queue->pass.last_ended);
-    const tw_ns now = queue->clock.now;
-
-    /* Work that a step of the wall clock has made overdue did not wait for that long. */
-    const tw_ns stepped = tw_ns_sub(now, time_without_steps(&queue->clock, steady_now));
-    const tw_ns overdue = tw_ns_sub(now - wake, stepped);
-    const tw_ns waited = overdue < since_last_pass ? overdue : since_last_pass;
-
-    return tw__queue_budget(&queue->pass, now, waited, since_last_pass);
+    return grant_units(pass, tw_wheel_now(queue->base.wheel));
 }
 
 /*
@@ -160,7 +141,7 @@ static tw__budget budget_for_work(tw_queue *queue, tw_ns wake, tw_ns steady_now)
  */
 static tw_ns read_clocks_for_pass(tw_queue *queue)
 {
-    if (queue->clock.kind != TW_CLOCK_WALL)
+    if (queue->clock != TW_CLOCK_WALL)
         return tw_queue_now(queue);
 
     const tw_ns steady_now = tw__clock_read(TW_CLOCK_MONOTONIC);
@@ -169,34 +150,40 @@ static tw_ns read_clocks_for_pass(tw_queue *queue)
     return steady_now;
 }
 
-static void do_due_work(tw_queue *queue, uint64_t wake_tick, uint64_t now_tick, tw_ns began)
+static tw_ns deadline_of_pass(tw_queue *queue, tw_ns steady_now)
 {
-    const tw_ns wake = tick_begins(&queue->base.tick, wake_tick);
-    queue_pass pass = {.queue = queue, .budget = budget_for_work(queue, wake, began)};
+    const tw_ns wake = tick_begins(&queue->base.tick, tw__base_earliest_wake(&queue->base));
+    const tw_ns overdue = tw_ns_sub(queue->now, wake);
 
-    note_wall_offset(&queue->clock, began);
+    return tw_ns_add(queue->now, tw__pass_begin(&queue->pass.pacer, steady_now, overdue));
+}
+
+/* Returns the number of callbacks. */
+static size_t do_due_work(tw_queue *queue, uint64_t now_tick, tw_ns began)
+{
+    const bool is_timed = queue->pass.budget == 0;
+    queue_pass pass = {queue, .deadline = is_timed ? deadline_of_pass(queue, began) : TW_NEVER};
+
     queue->pass.running = true;
     queue->pass.broken = false;
 
-    const size_t steps = grant_steps(&pass, queue->pass.budget, now_tick);
-    const bool finished =
-        base_advance(&queue->base, now_tick, steps, call_expired_timer, refill_from_share, &pass);
+    const size_t units = grant_units(&pass, now_tick);
+    const bool finished = tw__base_advance(&queue->base, now_tick, units, call_expired_timer,
+                                           refill_until_deadline, &pass);
 
     queue->pass.running = false;
     queue->pass.due = TW_NEVER;
-    queue->stats.unfinished_passes += !finished;
 
     /* On the wall clock, this read also makes a rewind that the pass has put off. */
-    if (steps_since_read(&pass) > MOVES_NOT_WORTH_TIMING || queue->clock.rewind_owed)
-        read_queue_clock(queue);
-    queue->pass.last_ended = steady_time(&queue->clock);
+    if (units_since_read(&pass) > MOVES_NOT_WORTH_TIMING || queue->base.rewind_owed)
+        tw__queue_read_clock(queue);
 
-    const tw_ns took = tw_ns_sub(queue->pass.last_ended, began);
+    const tw_ns ended = tw__queue_steady_time(queue);
 
-    if (queue->pass.is_timed)
-        tw__tell_neighbours(&queue->pass.thread_time_seen, took);
-    if (took > queue->stats.slowest_pass)
-        queue->stats.slowest_pass = took;
+    if (is_timed)
+        tw__pass_end(&queue->pass.pacer, began, ended, pass.calls);
+    tw__count_pass(&queue->calls, tw_ns_sub(ended, began), finished);
+    return pass.calls;
 }
 
 size_t tw_queue_run(tw_queue *queue)
@@ -205,31 +192,22 @@ size_t tw_queue_run(tw_queue *queue)
 
     const tw_wheel *const wheel = queue->base.wheel;
     const tw_ns began = read_clocks_for_pass(queue);
-    const uint64_t now_tick = tick_containing(&queue->base.tick, queue->clock.now);
-    const bool may_have_work = tw__wheel_earliest_wake(wheel) <= now_tick;
-    const uint64_t wake_tick = may_have_work ? tw_wheel_next_wake(wheel) : TW_NEVER;
-    const uint64_t fired_before = queue->stats.fired;
-    const bool has_work = wake_tick <= now_tick;
+    const uint64_t now_tick = tick_containing(&queue->base.tick, queue->now);
+    const bool has_work =
+        tw__wheel_earliest_wake(wheel) <= now_tick && tw_wheel_next_wake(wheel) <= now_tick;
+    size_t calls = 0;
 
-    queue->stats.wakeups++;
-    if (has_work) {
-        do_due_work(queue, wake_tick, now_tick, began);
-    } else {
-        base_catch_up(&queue->base, queue->clock.now);
-        note_wall_offset(&queue->clock, began);
-        queue->pass.last_ended = began;
-    }
-
-    /* Starts from callbacks have left the alarm alone. Setting it also clears a descriptor, as a
-     * read would, and gives an edge-triggered poll a new event if work is left. */
-    if (queue->alarm.exists && (has_work || alarm_is_spent(&queue->alarm, now_tick)))
-        tw__queue_arm(queue);
-
-    const size_t fired = (size_t)(queue->stats.fired - fired_before);
+    tw__count_wakeup(&queue->calls);
+    tw__base_note_wall_time(&queue->base, queue->now, began);
+    if (has_work)
+        calls = do_due_work(queue, now_tick, began);
+    else
+        tw__base_catch_up(&queue->base, queue->now);
+    tw__queue_arm_after_pass(queue, has_work);
 
     if (queue->free_owed)
         tw_queue_free(queue);
-    return fired;
+    return calls;
 }
 
 void tw_queue_break(tw_queue *queue)

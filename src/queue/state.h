@@ -1,54 +1,32 @@
 /*
- * All that a queue holds. Its files form layers, each using only those before it:
- * clock.c and neighbours.c, alarm.c, then timer.c and queue.c, then run.c and manual.c.
+ * All that a queue holds, and what its files ask of each other. Each uses only those before it:
+ * now.c, wake.c, timer.c, queue.c, run.c and manual.c.
  */
 #ifndef TICKWHEEL_QUEUE_STATE_H
 #define TICKWHEEL_QUEUE_STATE_H
 
+#include "../base/alarm.h"
 #include "../base/base.h"
-#include "private.h"
+#include "../base/pass.h"
+#include "../base/stats.h"
 
-/* Written by clock.c and clock.h, or by manual.c. */
+/* The steps in a pass on the manual clock, which has no time to go by. */
+enum { MANUAL_BUDGET = THRESHOLD(1024, 1) };
+
+/* Written by run.c. */
 typedef struct {
-    /* The latest read, or the manual clock itself. When a callback begins, it is the read from
-     * which that call's lateness was taken. */
-    tw_ns now;
-    tw_clock kind;
-
-    /* The wall clock has stepped back, and the base has yet to be told of `step`. */
-    bool rewind_owed;
-    tw__step step;
-
-    /* The wall clock less the monotonic one, modulo 2^64, as of the last pass or step. */
-    tw_ns wall_offset;
-} queue_clock;
-
-/* Written by alarm.c. It wakes the loop that runs the queue: by a timerfd, a host, or both. */
-typedef struct {
-    bool exists;
-    uint64_t tick; /* when it goes off; TW_NEVER if it is not armed */
-    int fd;        /* -1 until it is asked for */
-    int error;     /* of the last attempt to set `fd` */
-    tw__queue_host host;
-} queue_alarm;
-
-/* Written by run.c, with neighbours.c and prefetch.h. */
-typedef struct {
-    size_t budget;
-    bool is_timed; /* a pass goes by budget.h, and not by a count alone */
+    size_t budget; /* 0 if a pass ends by time */
+    tw__pacer pacer;
     bool running;
-    bool broken;            /* the pass is to end after its current callback */
-    tw_ns due;              /* the deadline of the callback that is running */
-    tw_ns last_ended;       /* on a clock that never steps */
-    tw_ns thread_time_seen; /* see neighbours.h */
-    uint64_t prefetched_to; /* what `stats.fired` will be when the prefetched timers have fired */
+    bool broken; /* the pass is to end after its current callback */
+    tw_ns due;   /* the deadline of the callback that is running */
 
     tw_slow_fn on_slow;
     void *on_slow_context;
     tw_ns slow_threshold;
 } queue_passes;
 
-/* Written by watch.h and tw_queue_watch(). */
+/* Written by timer.c, for tw_queue_watch(). */
 typedef struct {
     size_t foreground; /* pending timers that are not background */
     void (*on_alive)(bool alive, void *context);
@@ -57,9 +35,21 @@ typedef struct {
 
 struct tw_queue {
     tw__base base;
-    queue_clock clock;
+    tw_clock clock;
+
+    /* The latest read, or the manual clock itself. When a callback begins, it is the read from
+     * which that call's lateness was taken. */
+    tw_ns now;
+
     queue_watch watch;
-    queue_alarm alarm;
+    uint64_t started;
+    uint64_t moved;
+    uint64_t cancelled;
+
+    bool has_alarm;      /* there is a descriptor or a host */
+    uint64_t alarm_tick; /* when it goes off; TW_NEVER if it is not set */
+    tw__alarm alarm;
+
     queue_passes pass;
     void *data;
 
@@ -67,7 +57,7 @@ struct tw_queue {
     unsigned walks; /* clears, listings and searches in progress */
     bool free_owed; /* the user has freed the queue from inside one of these, or a pass */
 
-    tw_stats stats;
+    tw__call_stats calls;
 };
 
 /* Whether the wheel is in the middle of calling the user's code. */
@@ -81,5 +71,20 @@ static inline void break_pass(tw_queue *queue)
     queue->pass.broken = true;
     tw_wheel_break(queue->base.wheel);
 }
+
+/* Reads the clock into `now`. Returns true if that made a rewind: the alarm must then be set. */
+bool tw__queue_read_clock(tw_queue *queue);
+
+/* The time of the latest read, on a clock that never steps. Lengths are measured with it. */
+tw_ns tw__queue_steady_time(const tw_queue *queue);
+
+/* Call this after each change that may have made the next wake-up earlier. */
+void tw__queue_wake_in_time(tw_queue *queue);
+
+/* Sets the alarm at the end of a pass, if it needs that. */
+void tw__queue_arm_after_pass(tw_queue *queue, bool had_work);
+
+/* Call this when a pending timer has become idle. */
+void tw__queue_count_idle(tw_queue *queue, const tw_timer *timer);
 
 #endif

@@ -1,12 +1,42 @@
 /* Starting, moving, stopping and inspecting timers. */
-#include "alarm.h"
+#include "state.h"
 
 #include <assert.h>
-
-#include "../base/private.h"
-#include "watch.h"
+#include <errno.h>
 
 _Static_assert(sizeof(tw_timer) <= 64, "a timer is at most one cache line");
+
+static void report_alive(const queue_watch *watch, bool alive)
+{
+    if (watch->on_alive != NULL)
+        watch->on_alive(alive, watch->context);
+}
+
+static void count_pending(tw_queue *queue, const tw_timer *timer)
+{
+    if (!timer->background && ++queue->watch.foreground == 1)
+        report_alive(&queue->watch, true);
+}
+
+void tw__queue_count_idle(tw_queue *queue, const tw_timer *timer)
+{
+    if (!timer->background && --queue->watch.foreground == 0)
+        report_alive(&queue->watch, false);
+}
+
+int tw_queue_watch(tw_queue *queue, void (*on_alive)(bool alive, void *context), void *context)
+{
+    queue_watch *const watch = &queue->watch;
+
+    if (on_alive != NULL && watch->on_alive != NULL)
+        return -EBUSY;
+
+    watch->on_alive = on_alive;
+    watch->context = context;
+    if (watch->foreground > 0)
+        report_alive(watch, true);
+    return 0;
+}
 
 void tw_timer_init(tw_timer *timer, tw_timer_fn callback, void *data)
 {
@@ -32,9 +62,9 @@ static inline bool start_timer_quietly(tw_queue *queue, tw_timer *timer)
 {
     if (tw_entry_pending(&timer->entry) || timer->background || queue->watch.foreground == 0)
         return false;
-    if (!base_start_quietly(&queue->base, timer, queue->clock.now))
+    if (!tw__base_start_quietly(&queue->base, timer, queue->now))
         return false;
-    queue->stats.started++;
+    queue->started++;
     queue->watch.foreground++;
     return true;
 }
@@ -43,24 +73,24 @@ OUT_OF_LINE FLATTENED static void start_timer_in_full(tw_queue *queue, tw_timer 
 {
     const bool was_pending = tw_entry_pending(&timer->entry);
 
-    base_start(&queue->base, timer, queue->clock.now, queue->advancing);
-    wake_earlier_if_needed(queue);
+    tw__base_start(&queue->base, timer, queue->now, queue->advancing);
+    tw__queue_wake_in_time(queue);
 
     if (was_pending) {
-        queue->stats.moved++;
+        queue->moved++;
     } else {
-        queue->stats.started++;
-        watch_count_pending(&queue->watch, timer);
+        queue->started++;
+        count_pending(queue, timer);
     }
 }
 
 OUT_OF_LINE static void extend_timer_in_full(tw_queue *queue, tw_timer *timer)
 {
     /* The new deadline was chosen after the step, so the rewind must not bring it forward. */
-    if (queue->clock.rewind_owed)
-        timer_set_begun(timer, false);
-    base_extend(&queue->base, timer, queue->clock.now, queue->advancing);
-    wake_earlier_if_needed(queue);
+    if (queue->base.rewind_owed)
+        timer_set_flag(timer, TIMER_HAS_BEGUN, false);
+    tw__base_extend(&queue->base, timer, queue->now, queue->advancing);
+    tw__queue_wake_in_time(queue);
 }
 
 FLATTENED void tw_timer_start_at(tw_queue *queue, tw_timer *timer, tw_ns deadline, tw_ns period)
@@ -69,7 +99,7 @@ FLATTENED void tw_timer_start_at(tw_queue *queue, tw_timer *timer, tw_ns deadlin
 
     timer->deadline = deadline;
     timer->period = period;
-    timer_set_begun(timer, false);
+    timer_set_flag(timer, TIMER_HAS_BEGUN, false);
     if (!start_timer_quietly(queue, timer))
         start_timer_in_full(queue, timer);
 }
@@ -87,8 +117,8 @@ FLATTENED void tw_timer_extend_at(tw_queue *queue, tw_timer *timer, tw_ns deadli
     }
 
     timer->deadline = deadline;
-    queue->stats.moved++;
-    if (queue->clock.rewind_owed || !base_extend_quietly(&queue->base, timer, queue->clock.now))
+    queue->moved++;
+    if (queue->base.rewind_owed || !tw__base_extend_quietly(&queue->base, timer, queue->now))
         extend_timer_in_full(queue, timer);
 }
 
@@ -103,21 +133,20 @@ void tw_timer_postpone(tw_queue *queue, tw_timer *timer, tw_ns not_before)
         return;
 
     /* After a step back that the queue has not seen, `not_before` might seem to have passed. */
-    if (queue->clock.kind == TW_CLOCK_WALL)
+    if (queue->clock == TW_CLOCK_WALL)
         tw_queue_now(queue);
-    tw__base_postpone(&queue->base, timer, not_before,
-                      queue->clock.rewind_owed ? &queue->clock.step : NULL);
-    wake_earlier_if_needed(queue);
+    tw__base_postpone(&queue->base, timer, not_before, queue->now);
+    tw__queue_wake_in_time(queue);
 }
 
-bool tw_timer_cancel(tw_queue *queue, tw_timer *timer)
+FLATTENED bool tw_timer_cancel(tw_queue *queue, tw_timer *timer)
 {
     if (!tw_entry_pending(&timer->entry))
         return false;
 
     tw_wheel_cancel(queue->base.wheel, &timer->entry);
-    queue->stats.cancelled++;
-    watch_count_idle(&queue->watch, timer);
+    queue->cancelled++;
+    tw__queue_count_idle(queue, timer);
     return true;
 }
 
@@ -130,10 +159,10 @@ void tw_timer_set_background(tw_queue *queue, tw_timer *timer, bool background)
     const bool pending = tw_entry_pending(&timer->entry);
 
     if (pending)
-        watch_count_idle(&queue->watch, timer);
+        tw__queue_count_idle(queue, timer);
     timer->background = background;
     if (pending)
-        watch_count_pending(&queue->watch, timer);
+        count_pending(queue, timer);
 }
 
 bool tw_timer_background(const tw_timer *timer)
@@ -182,7 +211,7 @@ void tw_timer_set_callback(tw_timer *timer, tw_timer_fn callback)
 void tw_timer_set_missed_policy(tw_timer *timer, tw_missed policy)
 {
     assert((unsigned)policy <= TW_MISSED_DELAY && "unknown policy");
-    timer->missed_policy = (uint8_t)(policy | (timer->missed_policy & TIMER_HAS_BEGUN));
+    timer->missed_policy = (uint8_t)(policy | (timer->missed_policy & TIMER_FLAGS));
 }
 
 uint64_t tw_timer_missed(const tw_timer *timer)

@@ -1,73 +1,70 @@
-/* A queue inside the user's libuv loop: a waker ends the wait, and a check handle runs a pass. */
-#include "adapter.h"
-#include "waker.h"
+/* A queue inside the user's libuv loop. */
+#include "runner.h"
 
 #include <errno.h>
 #include <stdlib.h>
 
 #include <tickwheel/uv.h>
 
-#include "../queue/private.h"
-
 /*
- * On a loop that has nothing else, each start resumes the waker and each cancel pauses it, with a
- * system call. After so many, the waker stays paused until the loop's next iteration.
+ * On a loop that has nothing else, each start resumes the runner and each cancel pauses it, with a
+ * system call. After so many, the runner stays paused until the loop's next iteration.
  */
 enum { MOST_RESUMES_PER_ITERATION = 16 };
 
 struct tw_uv {
+    tw__runner runner;
     tw_queue *queue; /* NULL once it is detached or freed */
-    tw__handle_group handles;
-    tw__waker waker;
-    tw__handle before_io;
-    tw__handle after_io; /* this one keeps the loop alive */
 
-    bool is_paused;     /* the waker was stopped, because the loop had nothing to run for */
-    bool is_set;        /* the waker is set for some time */
-    bool is_in_pass;    /* a pass is running, and will set the waker when it ends */
+    bool is_paused;     /* the runner was stopped, because the loop had nothing to run for */
+    bool is_in_pass;    /* a pass is running, and has yet to set the runner */
     bool alive_changed; /* since the last iteration's I/O */
     unsigned resumes;   /* since then too */
 };
 
+static tw_uv *adapter_of(tw__runner *runner)
+{
+    return TW__CONTAINER_OF(runner, tw_uv, runner);
+}
+
 /*
- * uv_run() does not poll such a loop, so nothing would clear a waker that rang. A host that polls
+ * uv_run() does not poll such a loop, so nothing would clear a timerfd that rang. A host that polls
  * uv_backend_fd() would then spin. Handles that are closing do not count, since they soon go.
  */
 static bool loop_is_done(const tw_uv *adapter)
 {
-    const uv_loop_t *const loop = adapter->handles.loop;
+    const uv_loop_t *const loop = adapter->runner.loop;
 
     /* After a walker has closed the handles, the loop may be gone. */
-    if (uv_is_closing(&adapter->after_io.as.any))
+    if (uv_is_closing((const uv_handle_t *)&adapter->runner.after_io))
         return true;
     return loop->active_handles == 0 && loop->active_reqs.count == 0;
 }
 
-static void pause_waker(tw_uv *adapter)
+static void pause_runner(tw_uv *adapter)
 {
     if (!adapter->is_paused)
-        tw__waker_stop(&adapter->waker);
+        tw__runner_stop(&adapter->runner);
     adapter->is_paused = true;
-    adapter->is_set = false;
 }
 
-static void set_waker(tw_ns time, void *context)
+static void set_runner(tw_ns time, void *context)
 {
     tw_uv *const adapter = context;
 
+    adapter->is_in_pass = false;
     if (loop_is_done(adapter)) {
-        pause_waker(adapter);
-        return;
+        pause_runner(adapter);
+    } else {
+        adapter->is_paused = false;
+        tw__runner_set(time, &adapter->runner);
     }
-    adapter->is_paused = false;
-    adapter->is_set = time != TW_NEVER;
-    tw__waker_set(&adapter->waker, time);
 }
 
-static void resume_waker(tw_uv *adapter)
+static void resume_runner(tw_uv *adapter)
 {
     if (adapter->resumes == MOST_RESUMES_PER_ITERATION) {
-        tw__waker_ring(&adapter->waker);
+        tw__runner_ring(&adapter->runner);
         return;
     }
     adapter->resumes++;
@@ -78,21 +75,21 @@ static void on_queue_alive(bool alive, void *context)
 {
     tw_uv *const adapter = context;
 
-    tw__handle_keep_loop_alive(&adapter->after_io, alive);
+    tw__runner_keep_loop_alive(&adapter->runner, alive);
     adapter->alive_changed = true;
     if (adapter->is_in_pass)
         return;
     if (loop_is_done(adapter))
-        pause_waker(adapter);
+        pause_runner(adapter);
     else if (adapter->is_paused)
-        resume_waker(adapter);
+        resume_runner(adapter);
 }
 
-static void prepare_for_io(tw__handle *before_io)
+static void resume_for_io(tw__runner *runner)
 {
-    tw_uv *const adapter = TW__CONTAINER_OF(before_io, tw_uv, before_io);
+    const tw_uv *const adapter = adapter_of(runner);
 
-    if (adapter->queue != NULL && (tw__waker_prepare(&adapter->waker) || adapter->is_paused))
+    if (adapter->queue != NULL && adapter->is_paused)
         tw__queue_arm(adapter->queue);
 }
 
@@ -100,45 +97,31 @@ static void run_attached_queue(tw_uv *adapter)
 {
     adapter->is_in_pass = true;
     tw_queue_run(adapter->queue);
-    adapter->is_in_pass = false;
 
-    /* A pass does not know of a waker that rang early. A callback may have ended the queue. */
-    if (adapter->queue != NULL && tw__waker_has_rung(&adapter->waker))
+    /* A pass does not know of a runner that rang early. A callback may have ended the queue. */
+    if (adapter->queue != NULL && adapter->is_in_pass)
         tw__queue_arm(adapter->queue);
 }
 
-/* The loop's other handles may end unseen, so an empty queue's waker is not left set for long. */
+/* The loop's other handles may end unseen, so an empty queue's runner is not left set for long. */
 static bool is_set_for_nothing(const tw_uv *adapter)
 {
-    return adapter->is_set && !adapter->alive_changed && tw_queue_count(adapter->queue) == 0;
+    return adapter->runner.time != TW_NEVER && !adapter->alive_changed &&
+           tw_queue_count(adapter->queue) == 0;
 }
 
-static void follow_io(tw__handle *after_io)
+static void follow_io(tw__runner *runner, bool has_rung)
 {
-    tw_uv *const adapter = TW__CONTAINER_OF(after_io, tw_uv, after_io);
+    tw_uv *const adapter = adapter_of(runner);
 
     if (adapter->queue == NULL)
         return;
-    if (tw__waker_has_rung(&adapter->waker))
+    if (has_rung)
         run_attached_queue(adapter);
     else if (loop_is_done(adapter) || is_set_for_nothing(adapter))
         tw__queue_arm(adapter->queue);
     adapter->alive_changed = false;
     adapter->resumes = 0;
-}
-
-static void note_if_waiting(uv_handle_t *handle, void *found)
-{
-    if (tw_uv_owns(handle) && ((const tw__handle *)handle)->on_event == follow_io)
-        *(bool *)found |= uv_is_active(handle) && uv_has_ref(handle);
-}
-
-bool tw__uv_has_timers(uv_loop_t *loop)
-{
-    bool found = false;
-
-    uv_walk(loop, note_if_waiting, &found);
-    return found;
 }
 
 /* Whichever comes first does this, the detach or the queue's free. */
@@ -151,8 +134,8 @@ static void let_go_of_queue(void *context)
     tw_queue_watch(adapter->queue, NULL, NULL);
     tw__queue_set_host(adapter->queue, NULL);
     adapter->queue = NULL;
-    tw__handle_keep_loop_alive(&adapter->after_io, false);
-    tw__waker_close(&adapter->waker);
+    tw__runner_keep_loop_alive(&adapter->runner, false);
+    tw__runner_stop(&adapter->runner);
 }
 
 static void ignore_alive(bool alive, void *context)
@@ -170,8 +153,15 @@ static bool queue_is_watched(tw_queue *queue)
     return false;
 }
 
+static void free_adapter(tw__runner *runner)
+{
+    free(adapter_of(runner));
+}
+
 int tw_uv_attach(tw_uv **adapter, uv_loop_t *loop, tw_queue *queue)
 {
+    static const tw__runner_owner owner = {.before_io = resume_for_io, .after_io = follow_io};
+
     if (adapter == NULL || loop == NULL || queue == NULL)
         return -EINVAL;
     if (queue_is_watched(queue))
@@ -183,26 +173,20 @@ int tw_uv_attach(tw_uv **adapter, uv_loop_t *loop, tw_queue *queue)
 
     if (made == NULL)
         return -ENOMEM;
-    made->queue = queue;
-    made->handles.loop = loop;
 
-    const int error = tw__waker_open(&made->waker, &made->handles, tw__queue_clock(queue));
+    int error = tw__runner_init(&made->runner, &owner, tw__queue_clock(queue));
 
+    if (error == 0)
+        error = tw__runner_open(&made->runner, loop);
     if (error != 0) {
-        free(made);
+        tw__runner_close(&made->runner, free_adapter);
         return error;
     }
-    tw__handle_add_prepare(&made->handles, &made->before_io, prepare_for_io);
-    tw__handle_add_check(&made->handles, &made->after_io, follow_io);
-    tw__queue_set_host(queue, &(tw__queue_host){set_waker, let_go_of_queue, made});
+    made->queue = queue;
+    tw__queue_set_host(queue, &(tw__host){set_runner, let_go_of_queue, made});
     tw_queue_watch(queue, on_queue_alive, made);
     *adapter = made;
     return 0;
-}
-
-static void free_adapter(tw__handle_group *handles)
-{
-    free(TW__CONTAINER_OF(handles, tw_uv, handles));
 }
 
 void tw_uv_detach(tw_uv *adapter)
@@ -211,5 +195,5 @@ void tw_uv_detach(tw_uv *adapter)
         return;
     if (adapter->queue != NULL)
         let_go_of_queue(adapter);
-    tw__handle_group_close(&adapter->handles, free_adapter);
+    tw__runner_close(&adapter->runner, free_adapter);
 }

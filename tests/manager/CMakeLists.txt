@@ -27,7 +27,10 @@ foreach(topic order model stress)
   test_both_drivers(${topic}_low_thresholds ${topic}.c manager_low_thresholds)
 endforeach()
 
-test_both_drivers(locks locks.c tickwheel-objects tickwheel-uv-objects)
+add_library(manager_static STATIC
+  ${PROJECT_SOURCE_DIR}/src/tickwheel.c ${PROJECT_SOURCE_DIR}/src/tickwheel-uv.c)
+target_link_libraries(manager_static PUBLIC manager_harness)
+test_both_drivers(locks locks.c manager_static)
 target_include_directories(test_manager_locks PRIVATE ${PROJECT_SOURCE_DIR}/src)
 
 tickwheel_test(attach SOURCES attach.c LIBRARIES manager_harness tickwheel-uv)
@@ -54,8 +57,3 @@ if(TICKWHEEL_TIMERFD AND NOT CMAKE_C_FLAGS MATCHES "sanitize=thread")
   test_both_drivers(memory memory.c ${on_mock_clock})
   target_link_options(test_manager_memory PRIVATE LINKER:--wrap=mmap,--wrap=munmap)
 endif()
-
-tickwheel_test(slab SOURCES slab.c ${PROJECT_SOURCE_DIR}/src/manager/slab.c
-                            ${PROJECT_SOURCE_DIR}/src/os/pages.c
-               LIBRARIES tickwheel tickwheel::libuv)
-target_include_directories(test_manager_slab PRIVATE ${PROJECT_SOURCE_DIR}/src)

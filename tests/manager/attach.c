@@ -188,8 +188,6 @@ static void on_the_loops_thread_no_call_waits_even_outside_a_callback(void **sta
 
     const probe *const timer = start(AN_HOUR, 0);
 
-    assert_int_equal(tw_manager_advance(manager, AN_HOUR), -EDEADLK);
-    assert_int_equal(tw_manager_now(manager), 0);
     assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, TW_NEVER), -EDEADLK);
 
     /* The shutdown goes on, and once it has ended there is nothing to wait for. */

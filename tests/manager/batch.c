@@ -221,16 +221,16 @@ static void cancel_frees_a_place_before_the_release(void **state)
     assert_int_equal(cancelled->releases, 0);
 }
 
-static void a_one_shot_holds_its_place_until_its_callback_returns(void **state)
+static void a_one_shot_frees_its_place_when_its_callback_begins(void **state)
 {
     start_manager((tw_manager_options){.max_pending = 1});
 
     const probe *const held = start_held(0);
 
+    start(AN_HOUR, 0);
     assert_int_equal(try_submit(probe_task(0, 0)), -EAGAIN);
     open_gate();
     assert_ends_with(held, 1, 0);
-    start(AN_HOUR, 0);
 }
 
 static void cancelling_a_running_timer_frees_its_place_at_once_and_only_once(void **state)
@@ -284,7 +284,7 @@ int main(int argc, char **argv)
         manager_test(the_limit_counts_timers_of_all_workers_and_kinds),
         manager_test(each_way_of_ending_frees_one_place),
         manager_test(cancel_frees_a_place_before_the_release),
-        manager_test(a_one_shot_holds_its_place_until_its_callback_returns),
+        manager_test(a_one_shot_frees_its_place_when_its_callback_begins),
         manager_test(cancelling_a_running_timer_frees_its_place_at_once_and_only_once),
         manager_test(racing_threads_fill_the_limit_exactly),
     };

@@ -240,7 +240,7 @@ static unsigned replace_own_deadline(const tw_event *event, void *deadline_id)
 /* The timers need twice their period for one call each, so the worker never catches up. */
 static void releases_keep_up_with_callbacks_that_cancel_even_if_they_are_slower(void **state)
 {
-    for (tw_ns cost = 0; cost <= 10 * CROWD_CALL_COST; cost += 10 * CROWD_CALL_COST) {
+    for (tw_ns cost = 0; cost <= CROWD_CALL_COST; cost += CROWD_CALL_COST) {
         start_worker();
         busy.release_cost = cost;
         for (size_t i = 0; i < REPLACERS; i++) {

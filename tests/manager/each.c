@@ -46,7 +46,7 @@ static void a_timer_is_shown_as_its_task_with_the_time_left_and_no_key(void **st
 
     task.key = 42;
     task.missed = TW_MISSED_DELAY;
-    task.flags = TW_FLAG_ABSOLUTE | TW_FLAG_BACKGROUND;
+    task.flags |= TW_FLAG_ABSOLUTE | TW_FLAG_BACKGROUND;
     start_manual(3);
     assert_int_equal(count_pending(), 0);
 
@@ -58,7 +58,7 @@ static void a_timer_is_shown_as_its_task_with_the_time_left_and_no_key(void **st
 
     task.delay = TW_US(5500);
     task.key = 0;
-    task.flags = TW_FLAG_BACKGROUND;
+    task.flags = TW_FLAG_BACKGROUND | TW_FLAG_RELEASE_ON_WORKER;
     assert_memory_equal(&last_shown.task.reserved, &task.reserved, sizeof task.reserved);
     assert_true(last_shown.task.fn == task.fn && last_shown.task.release == task.release);
     assert_ptr_equal(last_shown.task.data, timer);

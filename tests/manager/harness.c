@@ -116,7 +116,8 @@ tw_task probe_task(tw_ns delay, tw_ns period)
                      .period = period,
                      .fn = on_call,
                      .data = &probes[index % ARRAY_LENGTH(probes)],
-                     .release = on_release};
+                     .release = on_release,
+                     .flags = TW_FLAG_RELEASE_ON_WORKER};
 }
 
 int try_submit(tw_task task)
@@ -150,7 +151,7 @@ probe *start_background(tw_ns delay, tw_ns period)
 {
     tw_task task = probe_task(delay, period);
 
-    task.flags = TW_FLAG_BACKGROUND;
+    task.flags |= TW_FLAG_BACKGROUND;
     return submit(task);
 }
 
@@ -194,7 +195,8 @@ unsigned do_nothing(const tw_event *event, void *data)
 
 int start_and_cancel(void (*release)(void *data))
 {
-    const tw_task task = {.delay = AN_HOUR, .fn = do_nothing, .release = release};
+    const tw_task task = {
+        .delay = AN_HOUR, .fn = do_nothing, .release = release, .flags = TW_FLAG_RELEASE_ON_WORKER};
     tw_id id;
     const int error = tw_manager_submit(manager, &task, 1, &id);
 

@@ -7,7 +7,7 @@
 
 static tw__shard *shard_of(tw_id id)
 {
-    return manager->shards[id_shard(&manager->common.id_key, id)];
+    return manager->common.shards[id_shard(&manager->common.id_key, id)];
 }
 
 static int start_deadline(void *id)
@@ -27,16 +27,16 @@ static tw_id start_on_new_thread(void)
 /* The locks are let go before any verdict, so that a failure does not hang the test. */
 static void assert_returns_despite_locks(side_call *call, tw__shard *shard)
 {
-    uv_mutex_t *const workers_lock = &manager->workers[0].wakeup.mutex;
+    tw__lock *const workers_lock = &manager->workers[0].wakeup.lock;
 
-    lock_shard(shard);
-    uv_mutex_lock(workers_lock);
+    tw__shard_lock(shard);
+    tw__lock_take(workers_lock);
     open_gate();
 
     const bool returned = returns_in_time(call);
 
-    uv_mutex_unlock(workers_lock);
-    unlock_shard(shard);
+    tw__lock_free(workers_lock);
+    tw__shard_unlock(shard);
     assert_true(returned);
     assert_int_equal(result_of(call), 0);
 }
@@ -131,9 +131,8 @@ static void a_thread_that_stalls_in_its_shard_stops_no_heartbeat_of_another(void
 
     tw__shard *const stalled = shard_of(id);
 
-    lock_shard(stalled);
+    tw__shard_lock(stalled);
     stalled->wake_tick = 0;
-    stalled->has_releases = true;
 
     side_call *const resetter = call_aside(reset_by_id, &id);
     const unsigned beats_wanted = heartbeat->expiries + 20;
@@ -145,7 +144,7 @@ static void a_thread_that_stalls_in_its_shard_stops_no_heartbeat_of_another(void
 
     const unsigned beats = heartbeat->expiries;
 
-    unlock_shard(stalled);
+    tw__shard_unlock(stalled);
     assert_at_least(beats, beats_wanted);
     assert_int_equal(result_of(resetter), 0);
 }
@@ -165,7 +164,7 @@ static void a_short_timer_needs_no_shard_that_has_only_distant_ones(void **state
         while (shards[i] == shard_of(first->id));
     }
     for (size_t i = 0; i < ARRAY_LENGTH(shards); i++)
-        lock_shard(shards[i]);
+        tw__shard_lock(shards[i]);
 
     const probe *const timer = start(TW_MS(1), 0);
 
@@ -175,7 +174,7 @@ static void a_short_timer_needs_no_shard_that_has_only_distant_ones(void **state
     const unsigned calls = timer->expiries;
 
     for (size_t i = 0; i < ARRAY_LENGTH(shards); i++)
-        unlock_shard(shards[i]);
+        tw__shard_unlock(shards[i]);
     assert_int_equal(calls, 1);
 }
 
@@ -192,14 +191,14 @@ static void a_trim_that_was_interrupted_leaves_nothing_behind(void **state)
     const tw_ns limit = real_now() + PATIENCE;
     bool is_mapped = true;
 
-    shard->trim_index = 2 * BLOCK_RECORDS;
+    shard->trim.index = 2 * BLOCK_RECORDS;
     for (size_t i = BLOCK_RECORDS; i < (size_t)2 * BLOCK_RECORDS; i++)
         assert_int_equal(tw_manager_cancel(manager, ids[i]), TW_CANCEL_OK);
     while (is_mapped && real_now() < limit) {
         sleep_for(TW_MS(10));
-        lock_shard(shard);
+        tw__shard_lock(shard);
         is_mapped = tw__slab_find(&shard->slab, BLOCK_RECORDS) != NULL;
-        unlock_shard(shard);
+        tw__shard_unlock(shard);
     }
     assert_false(is_mapped);
 }

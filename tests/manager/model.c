@@ -108,7 +108,7 @@ static tw_task random_task(timer_group *group, model_timer *timer)
     if (random_below(&group->random, 4) == 0) {
         const tw_ns time = tw_manager_now(manager) + task.delay;
 
-        task.flags = TW_FLAG_ABSOLUTE;
+        task.flags |= TW_FLAG_ABSOLUTE;
         task.delay = time > 2 * options.tick ? time - 2 * options.tick : 0;
     }
     return task;
@@ -117,7 +117,9 @@ static tw_task random_task(timer_group *group, model_timer *timer)
 static void try_start(timer_group *group, model_timer *timer)
 {
     const tw_task task = random_task(group, timer);
-    const bool full = options.max_pending != 0 && live_count == options.max_pending;
+    const model_timer *const running = group->running;
+    const bool in_last_call = running != NULL && running->live && !running->armed;
+    const bool full = options.max_pending != 0 && live_count - in_last_call >= options.max_pending;
 
     agree(tw_manager_submit(manager, &task, 1, &timer->id) == (full ? -EAGAIN : 0), "submit");
     if (full) {

@@ -1,5 +1,4 @@
 /* Hosts whose monotonic clock slips back, is shifted, is coarse, or whose timerfds misbehave. */
-#include "manager/core.h"
 
 #include "mocked.h"
 
@@ -87,20 +86,12 @@ static void a_sandbox_that_is_entered_later_loses_no_timer_and_spins_no_worker(v
     assert_at_most(current_stats().wakeups, 10);
 }
 
-static tw__sequencing sequencing_of(tw_ns step, tw_ns read_cost)
+static void use_coarse_clock(tw_ns step, tw_ns read_cost)
 {
     mock_clock_reset();
     mock_clock_freeze(MONOTONIC_START, MOCK_YEAR_2030);
     mock_clock_set_resolution(step);
     mock_clock_set_read_cost(read_cost);
-    return choose_sequencing(TW_CLOCK_MONOTONIC);
-}
-
-static void only_a_very_coarse_clock_needs_a_shared_counter(void **state)
-{
-    assert_int_equal(sequencing_of(1, 25), SEQUENCE_BY_TIME);
-    assert_int_equal(sequencing_of(40, 25), SEQUENCE_BY_NEXT_STEP);
-    assert_int_equal(sequencing_of(TW_MS(4), 25), SEQUENCE_BY_COUNTER);
 }
 
 static int submit_aside(void *task)
@@ -119,13 +110,13 @@ static void starts_keep_their_order_on_a_clock_with_steps(void **state)
 {
     const probe *timers[40];
 
-    assert_int_equal(sequencing_of(40, 8), SEQUENCE_BY_NEXT_STEP);
+    use_coarse_clock(40, 8);
     start_real(1);
     for (size_t i = 0; i < ARRAY_LENGTH(timers); i++) {
         tw_task task = probe_task(MONOTONIC_START + TW_SEC(1), 0);
         probe *const timer = task.data;
 
-        task.flags = TW_FLAG_ABSOLUTE;
+        task.flags |= TW_FLAG_ABSOLUTE;
         timer->action = note_place;
         timer->other = i > 0 ? (probe *)timers[i - 1] : timer;
         timers[i] = timer;
@@ -147,7 +138,6 @@ int main(int argc, char **argv)
         manager_test(a_wake_up_that_comes_too_soon_loses_no_timer),
         manager_test(a_manager_that_could_never_wake_is_refused),
         manager_test(a_sandbox_that_is_entered_later_loses_no_timer_and_spins_no_worker),
-        manager_test(only_a_very_coarse_clock_needs_a_shared_counter),
         manager_test(starts_keep_their_order_on_a_clock_with_steps),
     };
 

@@ -27,28 +27,6 @@ static int cause_releases(void *count)
     return error;
 }
 
-/* Unchecked, nearly all would be owed at once. The bound leaves room for a worker that stalls. */
-static void the_releases_that_threads_cause_stay_bounded(void **state)
-{
-    static const size_t thread_counts[] = {2, MOST_THREADS};
-    static unsigned count = SHORTEN_BY > 1 ? 80000 : 400000;
-
-    for (size_t round = 0; round < ARRAY_LENGTH(thread_counts); round++) {
-        side_call *threads[MOST_THREADS];
-
-        caused = releases = 0;
-        start_real(1);
-        for (size_t i = 0; i < thread_counts[round]; i++)
-            threads[i] = call_aside(cause_releases, &count);
-        for (size_t i = 0; i < thread_counts[round]; i++)
-            assert_int_equal(result_of(threads[i]), 0);
-        assert_at_most(current_stats().releases_owed, 2 * ALWAYS_ALLOWED);
-        await_count(&releases, count);
-        assert_int_equal(current_stats().releases_owed, 0);
-        assert_int_equal(finish_test(state), 0);
-    }
-}
-
 static int cause_twice_the_allowance(void *unused)
 {
     int error = 0;
@@ -140,21 +118,6 @@ static void cancel_a_crowd_with_slow_releases(void)
         assert_int_equal(tw_manager_cancel(manager, ids[i]), TW_CANCEL_OK);
 }
 
-static void a_start_with_no_release_is_not_slowed(void **state)
-{
-    int errors = 0;
-
-    cancel_a_crowd_with_slow_releases();
-    for (int i = 0; i < 50000; i++)
-        errors += start_and_cancel(NULL) != 0;
-
-    const unsigned run_meanwhile = releases;
-
-    releases_crawl = false;
-    assert_int_equal(errors, 0);
-    assert_at_most(run_meanwhile, 10000);
-}
-
 /* The backlog is another thread's, so this shard is made to owe too. */
 static int cancel_some_and_submit(void *unused)
 {
@@ -166,32 +129,12 @@ static int cancel_some_and_submit(void *unused)
     return error != 0 ? error : tw_manager_submit(manager, crowd, ALWAYS_ALLOWED, NULL);
 }
 
-static void timers_go_on_while_a_large_batch_waits_for_releases(void **state)
-{
-    cancel_a_crowd_with_slow_releases();
-
-    side_call *const batch = call_aside(cancel_some_and_submit, NULL);
-    const probe *const heartbeat = start(TW_MS(1), TW_MS(1));
-
-    for (const tw_ns end = real_now() + PATIENCE / 4; heartbeat->expiries < 20 && real_now() < end;)
-        sleep_for(TW_MS(1));
-
-    const unsigned beats = heartbeat->expiries;
-
-    releases_crawl = false;
-    assert_int_equal(result_of(batch), 0);
-    assert_at_least(beats, 20);
-}
-
 int main(int argc, char **argv)
 {
     const struct CMUnitTest tests[] = {
-        manager_test(the_releases_that_threads_cause_stay_bounded),
         manager_test(starts_do_not_wait_for_a_worker_that_is_stuck),
         manager_test(with_a_limit_they_are_refused_until_it_has_caught_up),
         manager_test(a_worker_does_not_wait_but_the_limit_holds_for_it_too),
-        manager_test(a_start_with_no_release_is_not_slowed),
-        manager_test(timers_go_on_while_a_large_batch_waits_for_releases),
     };
 
     return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);

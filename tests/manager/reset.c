@@ -56,7 +56,7 @@ static void reset_of_an_absolute_timer_takes_a_delay(void **state)
 {
     tw_task task = probe_task(AN_HOUR, 0);
 
-    task.flags = TW_FLAG_ABSOLUTE;
+    task.flags |= TW_FLAG_ABSOLUTE;
     start_manual(1);
     advance(TW_MS(50));
     assert_int_equal(reset(submit(task), TW_MS(60)), 0);

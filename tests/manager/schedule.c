@@ -204,7 +204,7 @@ static const probe *stall(tw_missed policy)
 {
     tw_task task = probe_task(TW_MS(100), TW_MS(100));
 
-    task.flags = TW_FLAG_ABSOLUTE;
+    task.flags |= TW_FLAG_ABSOLUTE;
     task.missed = policy;
     start_manual(1);
     advance(TW_MS(550));
@@ -261,7 +261,7 @@ static void a_bad_task_is_refused(void **state)
     for (size_t i = 0; i < ARRAY_LENGTH(tasks); i++)
         tasks[i] = probe_task(0, 0);
     tasks[0].fn = NULL;
-    tasks[1].flags = TW_FLAG_ON_WORKER << 1;
+    tasks[1].flags |= TW_FLAG_RELEASE_ON_WORKER << 1;
     tasks[2].flags = 1U << 31;
     tasks[3].missed = (tw_missed)(TW_MISSED_DELAY + 1);
     tasks[4].reserved[0] = 1;
@@ -313,7 +313,7 @@ static void a_timer_runs_on_the_worker_that_it_names_and_can_tell(void **state)
     for (unsigned worker = worker_count + 1; worker-- > 0;) {
         for (size_t i = 0; i < ARRAY_LENGTH(tasks); i++) {
             tasks[i] = probe_task(0, 0);
-            tasks[i].flags = TW_FLAG_ON_WORKER;
+            tasks[i].flags |= TW_FLAG_ON_WORKER;
             tasks[i].key = worker;
             ((probe *)tasks[i].data)->action = note_own_worker;
             assert_int_equal(try_submit(tasks[i]), worker < worker_count ? 0 : -EINVAL);

@@ -157,7 +157,8 @@ static void a_callback_and_a_release_that_are_stuck_can_be_named(void **state)
     const tw_task task = {.delay = AN_HOUR,
                           .fn = do_nothing,
                           .data = &releases_stuck,
-                          .release = get_stuck_in_release};
+                          .release = get_stuck_in_release,
+                          .flags = TW_FLAG_RELEASE_ON_WORKER};
     tw_slow_call calls[2] = {0};
     tw_id id;
 

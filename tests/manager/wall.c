@@ -13,7 +13,7 @@ static const probe *start_each_minute(tw_ns first, tw_missed policy)
 {
     tw_task task = probe_task(first, A_MINUTE);
 
-    task.flags = TW_FLAG_ABSOLUTE;
+    task.flags |= TW_FLAG_ABSOLUTE;
     task.missed = policy;
     return submit(task);
 }
@@ -144,8 +144,11 @@ static void hold_in_release(void *held)
 static void hold_worker_between_passes(void)
 {
     static atomic_uint held;
-    const tw_task task = {
-        .delay = AN_HOUR, .fn = do_nothing, .data = &held, .release = hold_in_release};
+    const tw_task task = {.delay = AN_HOUR,
+                          .fn = do_nothing,
+                          .data = &held,
+                          .release = hold_in_release,
+                          .flags = TW_FLAG_RELEASE_ON_WORKER};
     tw_id id;
 
     held = 0;

@@ -31,12 +31,12 @@ static void descriptors_are_as_many_as_the_manual_says(void)
     free_queue();
 
     attach_manager();
-    assert_int_equal(count_descriptors() - at_first, per_loop + 2 * PER_ALARM);
+    assert_int_equal(count_descriptors() - at_first, per_loop + PER_ALARM);
     free_manager();
     finish_loop();
 
     start_workers(3);
-    assert_int_equal(count_descriptors() - at_first, 3 * (per_loop + 2 * PER_ALARM));
+    assert_int_equal(count_descriptors() - at_first, 3 * (per_loop + PER_ALARM));
     free_manager();
     assert_int_equal(count_descriptors(), at_first);
 }

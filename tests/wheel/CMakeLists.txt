@@ -1,15 +1,15 @@
-# The wheel and the queue again, as the library "<name>", built with these definitions.
+# libtickwheel again, as the library "<name>", built with these definitions.
 function(tickwheel_variant name)
   add_library(${name} STATIC ${PROJECT_SOURCE_DIR}/src/tickwheel.c)
   tickwheel_warnings(${name})
   target_include_directories(${name} PUBLIC ${PROJECT_SOURCE_DIR}/include)
   target_compile_definitions(${name} PUBLIC ${ARGN})
   target_compile_options(${name} PRIVATE -UNDEBUG)
+  target_link_libraries(${name} PUBLIC Threads::Threads ${TICKWHEEL_LIBATOMIC})
 endfunction()
 
 # In this variant a few entries take the paths that otherwise need thousands.
-tickwheel_variant(tickwheel-low-thresholds
-  TW__LOW_THRESHOLDS TW__FEWEST_TO_PREFETCH=0 TW__DEFAULT_BUDGET=1 TW__STEPS_PER_REFILL=2)
+tickwheel_variant(tickwheel-low-thresholds TW__LOW_THRESHOLDS)
 tickwheel_variant(tickwheel-small TW_SMALL_WHEEL)
 
 tickwheel_test(behind SOURCES behind.c LIBRARIES tickwheel)
