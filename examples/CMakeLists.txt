@@ -78,12 +78,13 @@ tickwheel_example(idle_libuv EXPECTED idle LIBRARY tickwheel::uv)
 tickwheel_example(idle_libevent NEEDS_FD EXPECTED idle LIBRARY PkgConfig::LIBEVENT)
 tickwheel_example(idle_glib NEEDS_FD EXPECTED idle LIBRARY PkgConfig::GLIB)
 tickwheel_example(idle_io_uring NEEDS_FD EXPECTED idle LIBRARY PkgConfig::LIBURING)
-tickwheel_example(idle_asio NEEDS_FD EXPECTED idle LIBRARY Asio SOURCE idle_asio.cpp)
 
 tickwheel_example(four_timers ANY_ORDER LIBRARY tickwheel::uv)
 tickwheel_example(four_timers_cpp ANY_ORDER LIBRARY tickwheel::uv
   SOURCE four_timers.cpp EXPECTED four_timers)
-tickwheel_example(session LIBRARY tickwheel::uv SOURCE session.cpp)
+tickwheel_example(session SOURCE session.cpp)
+tickwheel_example(rethrow SOURCE rethrow.cpp)
+tickwheel_example(deadlines_asio NEEDS_FD LIBRARY Asio SOURCE deadlines_asio.cpp)
 tickwheel_example(request_deadlines ANY_ORDER LIBRARY tickwheel::uv)
 tickwheel_example(slow_work ANY_ORDER LIBRARY tickwheel::uv)
 

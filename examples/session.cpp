@@ -1,82 +1,93 @@
-// A session whose timers are its members: an idle timeout, and a retry with backoff and jitter.
-// It needs no destructor, and no callback can find it gone.
-#include <algorithm>
-#include <atomic>
+// A table of sessions under a mutex, each with an idle timeout, and its test on the manual clock.
 #include <cstdio>
-#include <random>
+#include <map>
+#include <mutex>
 
 #include <tickwheel/tickwheel.hpp>
 
 using namespace std::chrono_literals;
 
-class Session
+// Any thread may call its methods.
+class Sessions
 {
 public:
-    // The two timers have the same key, so their callbacks never run at the same time.
-    Session(tickwheel::Manager &manager, unsigned id)
-        : id_(id), idle_(manager, [this] { close("idle"); }, {id}),
-          retry_(manager, [this] { try_to_log_in(); }, {id})
+    explicit Sessions(tickwheel::Manager &manager) : manager_(manager) {}
+
+    ~Sessions()
     {
-        keep_open();
-        start(retry_, 0s);
+        Table ending; // destroyed after `lock`
+        const std::lock_guard lock(mutex_);
+
+        ending.swap(table_);
     }
 
-    // Any thread may call this, for each request that it reads.
-    void keep_open() { start(idle_, 30s); }
+    // Opens the session if it is new. After a refusal it has no timeout, so close it.
+    [[nodiscard]] int on_request(int id)
+    {
+        const std::lock_guard lock(mutex_);
+        Session &session = table_[id];
+
+        if (session.requests++ == 0)
+            session.idle = tickwheel::ScopedTimer(manager_, [this, id] { on_idle(id); });
+        return session.idle.start(30s);
+    }
+
+    void close(int id)
+    {
+        Table::node_type ending; // destroyed after `lock`
+        const std::lock_guard lock(mutex_);
+
+        ending = table_.extract(id);
+    }
+
+    bool is_open(int id)
+    {
+        const std::lock_guard lock(mutex_);
+
+        return table_.count(id) != 0;
+    }
 
 private:
-    void try_to_log_in()
+    struct Session {
+        long requests = 0;
+        tickwheel::ScopedTimer idle; // last, so that it ends before what its callback uses
+    };
+
+    using Table = std::map<int, Session>;
+
+    void on_idle(int id)
     {
-        if (closed_)
-            return;
-        if (++attempts_ == 4) { // stands in for a server that is down at first
-            std::printf("session %u logged in on attempt %d\n", id_, attempts_);
-            return;
-        }
-        backoff_ = std::min<tickwheel::Nanoseconds>(backoff_ * 2, 10s);
-        start(retry_, backoff_ * std::uniform_real_distribution(0.5, 1.0)(random_));
+        Table::node_type ending;
+        const std::lock_guard lock(mutex_);
+        const auto found = table_.find(id);
+
+        // While this waited for the lock, the session may have been closed, or had a request.
+        if (found != table_.end() && !found->second.idle.pending())
+            ending = table_.extract(found);
     }
 
-    // A session whose timer was refused would stay open for ever.
-    void start(tickwheel::ScopedTimer &timer, tickwheel::Duration delay)
-    {
-        if (timer.start(delay) != 0)
-            close("no timer");
-    }
-
-    void close(const char *reason)
-    {
-        if (!closed_.exchange(true))
-            std::printf("session %u closed: %s\n", id_, reason);
-    }
-
-    const unsigned id_;
-    std::atomic<bool> closed_ = false;
-    int attempts_ = 0;
-    tickwheel::Nanoseconds backoff_ = 100ms;
-    std::minstd_rand random_{std::random_device()()};
-
-    // The timers come last, so that they end before anything that their callbacks use.
-    tickwheel::ScopedTimer idle_;
-    tickwheel::ScopedTimer retry_;
+    tickwheel::Manager &manager_;
+    std::mutex mutex_;
+    Table table_;
 };
+
+static void expect(bool condition, const char *what)
+{
+    std::printf("%s: %s\n", condition ? "ok" : "FAILED", what);
+}
 
 int main()
 try {
-    tickwheel::Manager manager(TW_CLOCK_MANUAL); // a server would leave the clock out
-    Session quiet(manager, 1);
+    tickwheel::Manager manager = tickwheel::Manager::polled(TW_CLOCK_MANUAL);
+    Sessions sessions(manager);
 
-    if (manager.advance(5s) != 0)
-        return 1;
-
-    Session busy(manager, 2);
-
-    for (int request = 0; request < 10; request++) {
-        if (manager.advance(10s) != 0)
-            return 1;
-        busy.keep_open();
-    }
-    std::puts("session 2 ends with its timer pending");
+    expect(sessions.on_request(1) == 0 && sessions.on_request(2) == 0, "two sessions open");
+    manager.advance(20s);
+    expect(sessions.on_request(2) == 0, "one has a request");
+    manager.advance(10s);
+    expect(!sessions.is_open(1) && sessions.is_open(2), "only the idle one closes");
+    sessions.close(2);
+    expect(manager.stats().pending == 0, "a closed session leaves no timer");
 } catch (const std::exception &error) {
     std::fprintf(stderr, "%s\n", error.what());
     return 1;

@@ -1,19 +1,13 @@
 /*
  * Sleeps on a Queue or a Manager, for C++20 coroutines. Before C++20 this header is empty.
  *
- *     Task keep_polling(tickwheel::Manager &manager, std::stop_token stop)
- *     {
- *         for (;;) {
- *             const int result = co_await tickwheel::sleep_for(manager, 1s, stop);
+ *     int result = 0;
  *
- *             if (result != 0)
- *                 co_return;
- *             poll();
- *         }
- *     }
+ *     while ((result = co_await tickwheel::sleep_for(manager, 1s, stop_token)) == 0)
+ *         poll();
  *
- * `Task` is your own coroutine type. Any will do that accepts other libraries' awaitables, which
- * asio::awaitable does not. A sleeper is resumed exactly once, and the result says why:
+ * Any coroutine type will do that accepts other libraries' awaitables, which asio::awaitable does
+ * not. A sleeper is resumed exactly once, and the result says why:
  *
  *     0           the time has come
  *     -ECANCELED  a stop was requested, the queue was cleared, or the timer's id was cancelled
@@ -32,10 +26,6 @@
 
 #include <tickwheel/tickwheel.hpp>
 
-#ifdef __cpp_impl_coroutine
-#include <version>
-#endif
-
 #if defined(__cpp_impl_coroutine) && !defined(__cpp_lib_jthread)
 #error "coro.hpp needs std::stop_token. With libc++ 18 or 19, compile with -fexperimental-library."
 #elif defined(__cpp_impl_coroutine)
@@ -43,12 +33,12 @@
 #include <coroutine>
 #include <stop_token>
 
-/* The flag changes the layout of std::stop_callback, so a header cannot set it for itself. */
-#if defined(__MINGW32__) && defined(__GLIBCXX__) && _GLIBCXX_RELEASE <= 12 && \
-    !defined(_GLIBCXX_USE_POSIX_SEMAPHORE)
-#define TW_NEEDS_SEMAPHORE_                                                                     \
-    [[gnu::unavailable("compile all your C++ with -D_GLIBCXX_USE_POSIX_SEMAPHORE=1, or a stop " \
-                       "can hang a worker in this library's std::stop_callback")]]
+/* With no futex, GCC 12 can lose a wake-up. The flag changes a layout, so we cannot set it. */
+#if defined(__GLIBCXX__) && _GLIBCXX_RELEASE <= 12 && !defined(_GLIBCXX_HAVE_LINUX_FUTEX) && \
+    !(defined(_GLIBCXX_USE_POSIX_SEMAPHORE) && _GLIBCXX_USE_POSIX_SEMAPHORE)
+#define TW_NEEDS_SEMAPHORE_                                                                 \
+    __attribute__((unavailable("a stop can hang a worker: use a later GCC, or compile all " \
+                               "your C++ with -D_GLIBCXX_USE_POSIX_SEMAPHORE=1")))
 #else
 #define TW_NEEDS_SEMAPHORE_
 #endif
@@ -72,6 +62,9 @@ Awaiter operator co_await(Sleep<Owner, Awaiter> sleep)
     return Awaiter(std::move(sleep));
 }
 
+/* Its callbacks hold one pointer, which a std::function keeps without allocating. */
+using OnStop = std::optional<std::stop_callback<std::function<void()>>>;
+
 /* It lives in the coroutine's frame and holds the tw_timer, so nothing is allocated. */
 class QueueAwaiter
 {
@@ -83,11 +76,7 @@ public:
     QueueAwaiter(QueueAwaiter &&) = delete;
     ~QueueAwaiter() { leave_queue(); }
 
-    static tw_ns on_clock(const Queue &queue, Deadline deadline)
-    {
-        queue.usable();
-        return queue.state_->clock.time_of(deadline);
-    }
+    static tw_ns time_of(const Queue &queue, Deadline time) { return queue.time_of(time); }
 
     bool await_ready() noexcept
     {
@@ -106,18 +95,12 @@ public:
         sleeper_.next = &state_->sleepers;
         sleeper_.previous = std::exchange(state_->sleepers.previous, &sleeper_);
         sleeper_.previous->next = &sleeper_;
-        on_stop_.emplace(std::move(sleep_.stop), Stop{this});
+        on_stop_.emplace(std::move(sleep_.stop), [this] { stop(); });
     }
 
-    int await_resume() const noexcept { return result_; }
+    [[nodiscard]] int await_resume() const noexcept { return result_; }
 
 private:
-    struct Stop {
-        QueueAwaiter *self; /* NOLINT(misc-non-private-member-variables-in-classes) */
-
-        void operator()() const noexcept { self->stop(); }
-    };
-
     /* The next pass resumes the sleeper, so that no coroutine runs inside request_stop(). */
     void stop() noexcept
     {
@@ -164,7 +147,7 @@ private:
     Sleep<Queue, QueueAwaiter> sleep_;
     Sleeper sleeper_;
     std::coroutine_handle<> coroutine_;
-    std::optional<std::stop_callback<Stop>> on_stop_;
+    OnStop on_stop_;
     int result_ = 0;
 };
 
@@ -184,56 +167,47 @@ public:
 
         on_stop_.reset();
         ticket_->sleeper = nullptr;
-        cancel_();
+        tw_manager_cancel(manager_, id_);
     }
 
-    static tw_ns on_clock(const Manager &manager, Deadline time) { return manager.on_clock(time); }
+    static tw_ns time_of(const Manager &manager, Deadline time) { return manager.time_of(time); }
 
-    bool await_ready() noexcept
-    {
-        result_ = sleep_.stop.stop_requested() ? -ECANCELED : 0;
-        return result_ != 0;
-    }
+    bool await_ready() const noexcept { return sleep_.stop.stop_requested(); }
 
     /* Were it inlined, older clangs might keep its locals in the frame, which a worker frees. */
     [[gnu::noinline]] bool await_suspend(std::coroutine_handle<> coroutine)
     {
-        cancel_.manager = sleep_.owner->usable();
+        manager_ = sleep_.owner->usable();
 
         auto ticket = std::make_unique<Ticket>();
         const std::lock_guard lock(ticket->mutex);
-        const int worker = tw_manager_worker(cancel_.manager);
+        const int worker = tw_manager_worker(manager_);
         tw_task task = make_task(expire, ticket.get(), release, sleep_.options);
 
+        /* The release takes this lock and resumes the coroutine, so no cancel may run it. */
+        task.flags |= TW_FLAG_RELEASE_ON_WORKER;
         task.delay = sleep_.time;
         if (worker >= 0 && has_any_worker(sleep_.options)) {
             task.key = static_cast<uint64_t>(worker);
             task.flags |= TW_FLAG_ON_WORKER;
         }
-        result_ = tw_manager_submit(cancel_.manager, &task, 1, &cancel_.id);
+        result_ = tw_manager_submit(manager_, &task, 1, &id_);
         if (result_ != 0)
             return false;
         coroutine_ = coroutine;
         ticket_ = ticket.release();
         ticket_->sleeper = this;
-        on_stop_.emplace(std::move(sleep_.stop), cancel_);
+        on_stop_.emplace(std::move(sleep_.stop), [this] { tw_manager_cancel(manager_, id_); });
         return true;
     }
 
-    int await_resume() const noexcept { return result_; }
+    [[nodiscard]] int await_resume() const noexcept { return result_; }
 
 private:
     /* The timer's data. It is on the heap, because the timer outlasts the coroutine's frame. */
     struct Ticket {
         std::mutex mutex; /* holds the worker back until await_suspend() is done with the frame */
         ManagerAwaiter *sleeper = nullptr; /* null unless the coroutine is suspended */
-    };
-
-    struct Cancel {
-        tw_manager *manager; /* NOLINT(misc-non-private-member-variables-in-classes) */
-        tw_id id;            /* NOLINT(misc-non-private-member-variables-in-classes) */
-
-        void operator()() const noexcept { tw_manager_cancel(manager, id); }
     };
 
     static unsigned expire(const tw_event *event, void *ticket) noexcept
@@ -246,7 +220,7 @@ private:
     static void release(void *ticket) noexcept
     {
         wake(*static_cast<Ticket *>(ticket), -ECANCELED);
-        destroy<Ticket>(ticket);
+        delete static_cast<Ticket *>(ticket);
     }
 
     static void wake(Ticket &ticket, int result) noexcept
@@ -268,13 +242,15 @@ private:
     Sleep<Manager, ManagerAwaiter> sleep_;
     Ticket *ticket_ = nullptr; /* null unless the coroutine is suspended */
     std::coroutine_handle<> coroutine_;
-    Cancel cancel_{};
-    std::optional<std::stop_callback<Cancel>> on_stop_;
-    int result_ = 0;
+    tw_manager *manager_ = nullptr;
+    tw_id id_ = 0;
+    OnStop on_stop_;
+    int result_ = -ECANCELED;
 };
 
 } // namespace detail
 
+/* What a sleep returns, to be awaited. */
 using QueueSleep = detail::Sleep<Queue, detail::QueueAwaiter>;
 using ManagerSleep = detail::Sleep<Manager, detail::ManagerAwaiter>;
 
@@ -295,7 +271,7 @@ inline QueueSleep sleep_for(Queue &queue, Duration delay, std::stop_token stop =
 
 inline QueueSleep sleep_until(Queue &queue, Deadline deadline, std::stop_token stop = {})
 {
-    const tw_ns time = detail::QueueAwaiter::on_clock(queue, deadline);
+    const tw_ns time = detail::QueueAwaiter::time_of(queue, deadline);
 
     return {&queue, time, std::move(stop), {.flags = TW_FLAG_ABSOLUTE}};
 }
@@ -316,8 +292,7 @@ TW_NEEDS_SEMAPHORE_ inline ManagerSleep sleep_until(Manager &manager, Deadline d
                                                     TaskOptions options = {})
 {
     options.flags |= TW_FLAG_ABSOLUTE;
-    return {&manager, detail::ManagerAwaiter::on_clock(manager, deadline), std::move(stop),
-            options};
+    return {&manager, detail::ManagerAwaiter::time_of(manager, deadline), std::move(stop), options};
 }
 
 TW_END_NAMESPACE_

@@ -2,12 +2,17 @@
 #ifndef TICKWHEEL_DETAIL_HPP
 #define TICKWHEEL_DETAIL_HPP
 
+#include <atomic>
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
+#include <functional>
 #include <memory>
+#include <mutex>
+#include <optional>
 #include <stdexcept>
 #include <system_error>
+#include <thread>
 #include <type_traits>
 #include <utility>
 
@@ -15,7 +20,7 @@
 
 /* Change the inner name with any layout, and with the meaning of any inline function. */
 /* clang-format off */
-#define TW_BEGIN_NAMESPACE_ namespace tickwheel { inline namespace v0_3 {
+#define TW_BEGIN_NAMESPACE_ namespace tickwheel { inline namespace v0_4 {
 #define TW_END_NAMESPACE_ } }
 /* clang-format on */
 
@@ -63,47 +68,83 @@ void report(int result, std::error_code *error, const Options &options, const ch
     raise<std::system_error>(code, otherwise);
 }
 
-/* Refuses a null pointer now, which would otherwise crash when its timer is due. */
+/* Refuses an empty callable now, which would otherwise crash when its timer is due. */
 template <typename Function>
 Function &&non_null(Function &function)
 {
-    if constexpr (std::is_pointer_v<Function>) {
-        if (function == nullptr)
-            raise<std::invalid_argument>("tickwheel: the callback is null");
+    if constexpr (std::is_constructible_v<bool, Function &>) {
+        if (!static_cast<bool>(function))
+            raise<std::invalid_argument>("tickwheel: the callback is empty");
     }
     return std::move(function);
 }
 
-/* Calls `function` with `argument` if it takes one. */
+/* Passes `argument` only if `function` needs it. A std::bind() would take one, and ignore it. */
 template <typename Function, typename Argument>
 auto call(Function &function, [[maybe_unused]] Argument &argument)
 {
-    if constexpr (std::is_invocable_v<Function &, Argument &>)
-        return function(argument);
-    else
+    if constexpr (std::is_invocable_v<Function &>)
         return function();
+    else
+        return function(argument);
 }
 
-/* The arguments of an on_slow(). Each call holds a copy, so a hook may be replaced as it runs. */
-struct SlowHook {
-    tw_ns threshold = 0;
-    tw_slow_fn call = nullptr;
-    std::shared_ptr<void> function;
-};
-
-template <typename Function>
-SlowHook make_slow_hook(tw_ns threshold, [[maybe_unused]] Function function)
+/* What an on_slow() was given. Any thread may replace it while others call it. */
+class SlowHook
 {
-    if constexpr (std::is_null_pointer_v<Function>) {
-        return {};
-    } else {
-        const auto call_it = [](const tw_slow_call *slow, void *context) {
-            (*static_cast<Function *>(context))(*slow);
-        };
+public:
+    /* Each call holds a copy, so a hook may be replaced as it runs. */
+    using Shared = std::function<void(const tw_slow_call &)>;
 
-        return {threshold, call_it, std::make_shared<Function>(non_null(function))};
+    template <typename Function>
+    static Shared share([[maybe_unused]] Function &from)
+    {
+        if constexpr (std::is_null_pointer_v<Function>)
+            return nullptr;
+        else
+            return [one = std::make_shared<Function>(non_null(from))](auto &call) { (*one)(call); };
     }
-}
+
+    /* Leaves the old hook in `hook`. `on_slow` is the C call. */
+    template <typename OnSlow, typename Owner>
+    void swap(Shared &hook, tw_ns threshold, OnSlow on_slow, Owner *owner) noexcept
+    {
+        std::unique_lock lock(mutex_);
+        uint64_t told = changes_++;
+
+        hook_.swap(hook);
+        threshold_ = threshold;
+
+        /* The C call may wait for hooks, so it is made unlocked, and again if we were overtaken. */
+        while (std::exchange(told, changes_) != changes_) {
+            const tw_slow_fn function = hook_ ? report : nullptr;
+
+            threshold = threshold_;
+            lock.unlock();
+            on_slow(owner, threshold, function, this);
+            lock.lock();
+        }
+    }
+
+private:
+    static void report(const tw_slow_call *call, void *context) noexcept
+    {
+        auto *const self = static_cast<SlowHook *>(context);
+        std::unique_lock lock(self->mutex_);
+
+        /* A worker may have judged this call by the threshold of the hook before. */
+        const Shared hook = call->took >= self->threshold_ ? self->hook_ : nullptr;
+
+        lock.unlock();
+        if (hook)
+            hook(*call);
+    }
+
+    std::mutex mutex_;
+    Shared hook_;
+    tw_ns threshold_ = 0;
+    uint64_t changes_ = 0;
+};
 
 } // namespace detail
 TW_END_NAMESPACE_

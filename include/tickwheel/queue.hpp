@@ -2,10 +2,6 @@
 #ifndef TICKWHEEL_QUEUE_HPP
 #define TICKWHEEL_QUEUE_HPP
 
-#include <atomic>
-#include <mutex>
-#include <thread>
-
 #include <tickwheel/time.hpp>
 
 TW_BEGIN_NAMESPACE_
@@ -37,7 +33,7 @@ struct Sleeper {
 struct QueueState {
     SlowHook slow_hook;
     std::unique_ptr<tw_queue, void (*)(tw_queue *)> queue{nullptr, tw_queue_free};
-    Clock clock;
+    tw_clock clock = TW_CLOCK_MONOTONIC;
     Sleeper sleepers;                        /* the head of the ring, and no sleeper itself */
     std::atomic<std::thread::id> thread{{}}; /* the last user, or none after a move */
     std::mutex handover; /* keeps a new user out until the last one's stop is done */
@@ -99,8 +95,8 @@ public:
 
     int fd() const { return tw_queue_fd(usable()); }
     int timeout_ms() const { return tw_queue_timeout_ms(usable()); }
-    Nanoseconds now() const { return detail::from_ns(tw_queue_now(usable())); }
-    Nanoseconds next_wake() const { return detail::from_ns(tw_queue_next_wake(usable())); }
+    TimePoint now() const { return TimePoint(detail::from_ns(tw_queue_now(usable()))); }
+    TimePoint next_wake() const { return TimePoint(detail::from_ns(tw_queue_next_wake(usable()))); }
     size_t count() const noexcept { return state_ ? tw_queue_count(native_handle()) : 0; }
     size_t run() { return tw_queue_run(usable()); }
     int advance(Duration by) { return tw_queue_advance(usable(), by.ns()); }
@@ -127,6 +123,7 @@ public:
     template <typename Function>
     size_t each(Function function) const
     {
+        detail::non_null(function);
         return tw_queue_each(usable(), visit<void, Function>, std::addressof(function));
     }
 
@@ -137,6 +134,7 @@ public:
     template <typename Function>
     tw_timer *find(Function match)
     {
+        detail::non_null(match);
         return tw_queue_find(usable(), visit<bool, Function>, std::addressof(match));
     }
 
@@ -148,11 +146,9 @@ public:
     template <typename Function>
     void on_slow(Duration threshold, Function function)
     {
-        tw_queue *const queue = usable();
-        detail::SlowHook hook = detail::make_slow_hook(threshold.ns(), std::move(function));
+        auto hook = detail::SlowHook::share(function);
 
-        tw_queue_on_slow(queue, hook.threshold, hook.call ? report_slow : nullptr, state_.get());
-        std::swap(state_->slow_hook, hook);
+        state().slow_hook.swap(hook, threshold.ns(), tw_queue_on_slow, usable());
     }
 
     void on_slow(std::nullptr_t) { on_slow({}, nullptr); }
@@ -184,7 +180,7 @@ private:
         if (queue == nullptr)
             return;
         state->queue.reset(queue);
-        state->clock = {options.clock, [queue] { return tw_queue_now(queue); }};
+        state->clock = options.clock;
         state_ = std::move(state);
     }
 
@@ -215,19 +211,15 @@ private:
         return static_cast<Result>((*static_cast<Function *>(function))(*timer));
     }
 
-    static void report_slow(const tw_slow_call *call, void *state) noexcept
+    detail::QueueState &state() const
     {
-        const detail::SlowHook hook = static_cast<detail::QueueState *>(state)->slow_hook;
-
-        hook.call(call, hook.function.get());
-    }
-
-    tw_queue *usable() const
-    {
-        if (state_ == nullptr)
+        if (native_handle() == nullptr)
             detail::raise<std::logic_error>("tickwheel::Queue is empty");
-        return native_handle();
+        return *state_;
     }
+
+    tw_queue *usable() const { return state().queue.get(); }
+    tw_ns time_of(Deadline at) const { return at.ns(state().clock, tw_queue_now, usable()); }
 
     /* It is shared so that timers can tell when the queue has gone. */
     std::shared_ptr<detail::QueueState> state_;

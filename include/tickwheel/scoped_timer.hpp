@@ -1,4 +1,4 @@
-/* A timer of a Manager that its owner can forget. It needs libtickwheel-uv. */
+/* A timer of a Manager that its owner can forget. */
 #ifndef TICKWHEEL_SCOPED_TIMER_HPP
 #define TICKWHEEL_SCOPED_TIMER_HPP
 
@@ -10,55 +10,39 @@ TW_BEGIN_NAMESPACE_
 
 /*
  * Owns a callback, which it calls on a worker each time that it has been started and comes due.
- * Make it the last member of the object that it calls, so that it is the first to be destroyed:
- *
- *     class Session {
- *     public:
- *         explicit Session(tickwheel::Manager &manager) : idle_(manager, [this] { close(); }) {}
- *         int on_read() { return idle_.start(30s); }
- *
- *     private:
- *         void close(); // on a worker, so it locks what it shares with other threads
- *         Socket socket_;
- *         tickwheel::ScopedTimer idle_;
- *     };
- *
+ * Make it the last member of the object that it calls, so that it is the first to be destroyed.
  * The owner's destructor body, a derived class's members and any later timer end before that. If
- * the callback uses what they destroy, end this timer first, with `idle_ = {}`.
+ * the callback uses what they destroy, end this timer first, with `timer = {}`.
  *
- * A retry with jitter starts its own timer again:
+ * A retry starts its own timer again, and a cancel() ends it even during an attempt:
  *
  *     retry_(manager, [this] {
- *         if (connect())
- *             return;
- *         limit_ = std::min<tickwheel::Nanoseconds>(limit_ * 2, 1min);
- *         if (retry_.start(limit_ * std::uniform_real_distribution(0.5, 1.0)(random_)) != 0)
+ *         if (!connect() && retry_.start(next_backoff()) != 0)
  *             give_up();
  *     })
  *
- * Its calls never overlap. Any number of threads may start and cancel it at once. Nothing may race
- * with a move, a detach() or the destructor, except that the callback may start and cancel while
- * the destructor waits for it. It may outlive its manager. A default-constructed one is empty.
+ * Its calls never overlap. Any number of threads may use it at once, by these methods and not by an
+ * event's id. Nothing may race with a move, a detach() or the destructor, but for the callback that
+ * the destructor waits for. It may outlive its manager. A default-constructed one is empty.
  */
 class ScopedTimer
 {
 public:
     ScopedTimer() = default;
 
-    /* Makes an idle timer. `function` and `options` are those of Manager::schedule(). */
+    /* Makes an idle timer from Manager::schedule()'s arguments. A cancel keeps the captures. */
     template <typename Function>
     ScopedTimer(Manager &manager, Function function, TaskOptions options = {})
     {
-        auto state = std::make_unique<State>();
+        auto state = std::make_unique<Closure<Function>>();
 
         /* A key keeps every start on one worker, so a new call cannot overlap a cancelled one. */
         if (detail::has_any_worker(options))
             options.key = reinterpret_cast<uintptr_t>(state.get());
-        manager.usable();
-        state->link = manager.parts_.link;
-        state->function = {new Function(detail::non_null(function)), detail::destroy<Function>};
-        state->task = detail::make_task(fire<Function>, state.get(), release, options);
+        state->manager = manager.state();
+        state->function.emplace(detail::non_null(function));
         state_ = state.release();
+        state_->task = detail::make_task(fire<Function>, state_, release, options);
     }
 
     ScopedTimer(ScopedTimer &&other) noexcept : state_(std::exchange(other.state_, nullptr)) {}
@@ -79,26 +63,43 @@ public:
 
     /*
      * Plans the next call, in any state: idle, pending, cancelled, or in a call, even one that then
-     * returns TW_TASK_DONE. A call that has just begun still goes ahead.
+     * returns TW_TASK_DONE. Only a call that has already begun comes sooner.
      * Returns 0 or an error of tw_manager_schedule(). It is -ESHUTDOWN once the manager has gone,
-     * -ECANCELED while the destructor waits, and -EINVAL if the timer is empty.
+     * -ECANCELED from a call that has been cancelled, and -EINVAL if the timer is empty.
      */
-    int start(Duration delay, Duration period = {}) noexcept
+    [[nodiscard]] int start(Duration delay, Duration period = {}) &noexcept
     {
-        if (state_ == nullptr)
-            return -EINVAL;
-        return state_->link->use([&state = *state_, delay, period](tw_manager *manager) {
-            const std::lock_guard lock(state.mutex);
-
-            return state.ending ? -ECANCELED : plan(state, manager, delay.ns(), period.ns());
-        });
+        return plan(delay, period);
     }
 
+    /* The same at a time. */
+    [[nodiscard]] int start_at(Deadline time, Duration period = {}) & { return plan(time, period); }
+
+    /* As start(), but it keeps the period. */
+    [[nodiscard]] int extend(Duration delay) &noexcept { return plan(delay, std::nullopt); }
+
     /*
-     * No call begins after this until the next start. It never waits for the callback.
+     * No call begins after this until the next start, and a call that is running can no longer
+     * start the timer. It never waits for the callback.
      * Returns TW_CANCEL_OK, TW_CANCEL_RUNNING if a call is running, or -ENOENT if it was idle.
      */
-    int cancel() noexcept { return state_ != nullptr ? stop(*state_, false) : -ENOENT; }
+    int cancel() noexcept
+    {
+        const detail::Loan loan = borrow();
+
+        if (loan.error != 0 && loan.error != -ESHUTDOWN)
+            return loan.error == -ECHILD ? -ECHILD : -ENOENT;
+
+        const std::lock_guard lock(state_->mutex);
+        const tw_id id = std::exchange(state_->id, 0);
+        const int answer = loan.error == 0 ? tw_manager_cancel(loan.manager, id) : -ENOENT;
+
+        /* A call that only C knows of is outside the callback, and fire() turns it away. */
+        if (state_->call == Call::none)
+            return answer == TW_CANCEL_RUNNING ? TW_CANCEL_OK : answer;
+        state_->call = Call::cancelled;
+        return TW_CANCEL_RUNNING;
+    }
 
     /*
      * Cancels and becomes empty without waiting, for an owner that holds a lock which the callback
@@ -107,124 +108,163 @@ public:
      */
     void detach() noexcept { replace(nullptr, false); }
 
-private:
-    using Callback = std::unique_ptr<void, void (*)(void *)>;
+    /* Whether a call is planned. So in its callback, a one-shot timer is not pending. */
+    bool pending() const noexcept { return time_left().has_value(); }
 
+    /* The time until that call: 0 when it is due, and `never` when the timer is idle. */
+    Nanoseconds remaining() const noexcept { return time_left().value_or(never); }
+
+private:
+    /* Of the callback. As the last owner, it must destroy the captures when it returns. */
+    enum class Call { none, running, cancelled, last_owner };
+
+    /* NOLINTBEGIN(misc-non-private-member-variables-in-classes) */
     struct State {
-        std::shared_ptr<detail::ManagerLink> link;
+        virtual ~State() = default;
+        virtual void destroy_captures() noexcept = 0;
+
+        std::shared_ptr<detail::ManagerState> manager;
         std::atomic<size_t> references{1}; /* the owner, and each C timer until its release */
         std::mutex mutex;                  /* for the rest; it is not held during a call */
         std::condition_variable returned;
-        Callback function{nullptr, nullptr};
         tw_task task{};
-        tw_id id = 0;           /* the one C timer that may call; it may have ended */
-        std::thread::id caller; /* of the call that is running, if any */
-        bool ending = false;    /* the owner is letting go, so a start is refused */
-        bool restarted = false; /* since the latest call began */
-        bool orphaned = false;  /* the running call must destroy the captures */
+        tw_id id = 0;                 /* the one C timer that may call */
+        std::optional<tw_ns> awaited; /* while a start awaits its call: that is due no sooner */
+        Call call = Call::none;
+        std::thread::id caller;
     };
 
-    /* Moves the C timer if it still exists, or else starts another. The mutex is held. */
-    static int plan(State &state, tw_manager *manager, tw_ns delay, tw_ns period) noexcept
-    {
-        const bool absolute = (state.task.flags & TW_FLAG_ABSOLUTE) != 0;
-        int result = state.id != 0 ? 0 : -ENOENT;
+    template <typename Function>
+    struct Closure : State {
+        std::optional<Function> function;
+        void destroy_captures() noexcept override { function.reset(); }
+    };
+    /* NOLINTEND(misc-non-private-member-variables-in-classes) */
 
-        if (result == 0 && period != state.task.period)
-            result = tw_manager_set_period(manager, state.id, period);
-        if (result == 0)
-            result = (absolute ? tw_manager_reset_at : tw_manager_reset)(manager, state.id, delay);
-        state.task.delay = delay;
-        state.task.period = period;
+    detail::Loan borrow() const { return state_ ? lend(*state_->manager) : detail::Loan{-EINVAL}; }
+
+    /* Moves the C timer if it still exists, or else starts another. */
+    template <typename When>
+    [[gnu::noinline]] int plan(When when, std::optional<Duration> period)
+    {
+        const detail::Loan loan = borrow();
+
+        if (loan.error != 0)
+            return loan.error;
+
+        State &state = *state_;
+        const std::lock_guard lock(state.mutex);
+        tw_task task = state.task;
+        tw_ns deadline = 0;
+        int result = -ENOENT;
+
+        if (state.call == Call::cancelled && state.caller == std::this_thread::get_id())
+            return -ECANCELED;
+        task.period = period ? period->ns() : task.period;
+        task.flags |= std::is_same_v<When, Deadline> ? TW_FLAG_ABSOLUTE : 0;
+        if constexpr (std::is_same_v<When, Deadline>)
+            task.delay = when.ns(state.manager->clock, tw_manager_now, loan.manager);
+        else
+            task.delay = when.ns();
+
+        /* By this deadline, fire() knows a call that the worker took before the timer moved. */
+        if (state.id != 0) {
+            deadline = tw_ns_add(task.flags & TW_FLAG_ABSOLUTE ? 0 : tw_manager_now(loan.manager),
+                                 task.delay);
+            if (task.period != state.task.period)
+                tw_manager_set_period(loan.manager, state.id, task.period);
+            result = tw_manager_reset_at(loan.manager, state.id, deadline);
+        }
         if (result == -ENOENT) {
             state.references++;
-            result = tw_manager_submit(manager, &state.task, 1, &state.id);
-            if (result != 0) {
+            result = tw_manager_submit(loan.manager, &task, 1, &state.id);
+            if (result != 0)
                 state.references--;
-                state.id = 0;
-            }
         }
-        state.restarted |= result == 0;
+        if (result == 0) {
+            state.task.period = task.period;
+            state.awaited = deadline;
+        }
         return result;
     }
 
-    static int stop(State &state, bool for_good) noexcept
+    std::optional<Nanoseconds> time_left() const noexcept
     {
-        const auto cancel = [&](tw_manager *manager) -> int {
-            const std::lock_guard lock(state.mutex);
-            const tw_id id = std::exchange(state.id, 0);
-            const int answer = manager && id != 0 ? tw_manager_cancel(manager, id) : -ENOENT;
+        const detail::Loan loan = borrow();
+        tw_ns left = 0;
 
-            state.ending |= for_good;
-            if (state.caller != std::thread::id())
-                return TW_CANCEL_RUNNING;
-            if (answer != TW_CANCEL_RUNNING)
-                return answer;
+        if (loan.error != 0)
+            return std::nullopt;
 
-            /* The worker has just left fire(), or is on its way there and will be turned away. */
-            return state.restarted || state.task.period != 0 ? TW_CANCEL_OK : -ENOENT;
-        };
-        const int result = state.link->use(cancel);
+        const std::lock_guard lock(state_->mutex);
+        const bool is_planned = state_->awaited || state_->task.period != 0;
 
-        /* A manager that is out of reach may still have calls to make. */
-        return result == -ESHUTDOWN ? cancel(nullptr) : result;
+        if (!is_planned || tw_manager_remaining(loan.manager, state_->id, &left) != 0)
+            return std::nullopt;
+        return detail::from_ns(left);
     }
 
-    /* It asks for the thread's id, so it is not inlined, for the reason given at note_thread(). */
+    /* This and plan() ask for the thread's id, so they are not inlined: see note_thread(). */
     [[gnu::noinline]] void replace(State *incoming, bool wait) noexcept
     {
-        /* In a forked child no call is running, though the state may say so. */
-        if (state_ == nullptr || stop(*state_, true) == -ECHILD)
-            return release(std::exchange(state_, incoming));
+        State *const state = state_;
+        const int answer = cancel();
+        bool owns_captures = state != nullptr && answer != -ECHILD;
 
-        State &state = *state_;
-        std::unique_lock lock(state.mutex);
+        if (answer == TW_CANCEL_RUNNING) {
+            std::unique_lock lock(state->mutex);
 
-        if (wait && state.caller != std::this_thread::get_id())
-            state.returned.wait(lock, [&] { return state.caller == std::thread::id(); });
-        state.orphaned = state.caller != std::thread::id();
+            if (wait && state->caller != std::this_thread::get_id())
+                state->returned.wait(lock, [&] { return state->call == Call::none; });
+            owns_captures = state->call == Call::none;
+            if (!owns_captures)
+                state->call = Call::last_owner;
+        }
 
         /* The captures go last, because they may own this timer. */
-        const Callback captures =
-            state.orphaned ? Callback(nullptr, nullptr) : std::move(state.function);
-
         state_ = incoming;
-        lock.unlock();
-        release(&state);
+        if (owns_captures)
+            state->destroy_captures();
+        release(state);
     }
 
     template <typename Function>
     static unsigned fire(const tw_event *event, void *data) noexcept
     {
-        State &state = *static_cast<State *>(data);
+        auto &state = static_cast<Closure<Function> &>(*static_cast<State *>(data));
         std::unique_lock lock(state.mutex);
 
+        /* A cancel or a start may have come since the worker took the timer. Either one wins. */
         if (event->id != state.id)
             return TW_TASK_DONE;
+        if (event->status != 0)
+            state.id = 0;
+        else if (event->deadline < state.awaited)
+            return TW_TASK_CONTINUE;
+        state.awaited.reset();
+        state.call = Call::running;
         state.caller = std::this_thread::get_id();
-        state.restarted = false;
         lock.unlock();
 
-        const unsigned result = detail::call_task<Function>(event, state.function.get());
+        const unsigned result = detail::call_task<Function>(event, std::addressof(*state.function));
         const unsigned slow = result & TW_TASK_SLOW;
 
         lock.lock();
-        state.caller = std::thread::id();
         state.returned.notify_one();
-        if (state.orphaned) {
+        if (std::exchange(state.call, Call::none) == Call::last_owner) {
             lock.unlock();
-            state.function.reset();
-            return slow;
+            state.destroy_captures();
+            return slow | TW_TASK_DONE;
         }
 
-        /* TW_TASK_DONE would throw a start away. A one-shot ends without it. */
-        if (result != (slow | TW_TASK_DONE) || state.restarted || state.task.period == 0)
+        /* A start during the call outweighs the callback's TW_TASK_DONE. */
+        if (state.awaited || (state.task.period != 0 && result != (slow | TW_TASK_DONE)))
             return slow;
         state.id = 0;
-        return result;
+        return slow | TW_TASK_DONE;
     }
 
-    /* It takes no lock, because a start that holds the mutex may be waiting for releases. */
+    /* It takes no lock, because cancel() holds the mutex while the C cancel runs this. */
     static void release(void *data) noexcept
     {
         auto *const state = static_cast<State *>(data);

@@ -1,25 +1,29 @@
 /*
- * Times. Any std::chrono::duration goes in, and std::chrono::nanoseconds comes out, so arithmetic
- * is the standard library's: `deadline - now` is negative once the deadline has passed.
+ * Times. A duration and a time are different types, and both are std::chrono's, so arithmetic is
+ * the standard library's: `deadline - now` is negative once the deadline has passed.
  */
 #ifndef TICKWHEEL_TIME_HPP
 #define TICKWHEEL_TIME_HPP
 
 #include <chrono>
-#include <functional>
-#include <optional>
 #include <ratio>
 
 #include <tickwheel/detail.hpp>
 
 TW_BEGIN_NAMESPACE_
 
-/* A duration, or a time on a queue's or a manager's clock. */
+/* A duration that comes out. */
 using Nanoseconds = std::chrono::nanoseconds;
 
 /*
- * TW_NEVER, as is any time that is as large. It is 146 years, half the range, so that adding it to
- * a time cannot overflow. On the wall clock that is in 2116.
+ * A time on the clock of the queue or the manager that it came from, whichever clock that is. For a
+ * tw_ns from C, or a time on the manual clock, write `TimePoint(Nanoseconds(ns))`.
+ */
+using TimePoint = std::chrono::time_point<struct OwnerClock, Nanoseconds>;
+
+/*
+ * TW_NEVER, as is any duration that is as long. As a time it is `TimePoint(never)`. It is 146
+ * years, half the range, so that adding it to a time cannot overflow. The wall clock ends in 2116.
  */
 inline constexpr Nanoseconds never = (Nanoseconds::max)() / 2;
 
@@ -83,92 +87,71 @@ inline uint64_t count_within(const tw_stats &stats, Duration limit) noexcept
 namespace detail
 {
 
-class Clock;
-
 constexpr Nanoseconds from_ns(tw_ns ns) noexcept
 {
     return ns < static_cast<tw_ns>(never.count()) ? Nanoseconds(static_cast<int64_t>(ns)) : never;
 }
 
+template <typename Clock>
+inline constexpr bool is_known =
+    std::is_same_v<Clock, OwnerClock> || std::is_same_v<Clock, std::chrono::steady_clock> ||
+    std::is_same_v<Clock, std::chrono::system_clock>;
+
 } // namespace detail
 
 /*
- * A parameter that says when. It takes a time on the owner's own clock, such as `now() + 1s`, a
- * steady_clock::time_point on TW_CLOCK_MONOTONIC, or a system_clock::time_point on TW_CLOCK_WALL.
- * With any other pairing the call throws std::invalid_argument. A time_point's max() is `never`.
+ * A parameter that says when. It takes a TimePoint, such as `now() + 1s`, and no duration. It also
+ * takes a steady_clock's time_point on TW_CLOCK_MONOTONIC, or a system_clock's on TW_CLOCK_WALL.
+ * With any other pairing the call throws std::invalid_argument. A time_point's max() never comes.
  */
 class Deadline
 {
 public:
     constexpr Deadline() = default;
-    constexpr Deadline(Duration time) : time_(time) {}
 
-    template <typename Rep, typename Period>
-    constexpr Deadline(std::chrono::duration<Rep, Period> time) : time_(time)
-    {
-    }
-
-    template <typename Unit>
-    constexpr Deadline(std::chrono::time_point<std::chrono::steady_clock, Unit> point)
-        : Deadline(TW_CLOCK_MONOTONIC, point.time_since_epoch())
-    {
-    }
-
-    template <typename Unit>
-    constexpr Deadline(std::chrono::time_point<std::chrono::system_clock, Unit> point)
-        : Deadline(TW_CLOCK_WALL, point.time_since_epoch())
+    template <typename Clock, typename Unit, typename = std::enable_if_t<detail::is_known<Clock>>>
+    constexpr Deadline(std::chrono::time_point<Clock, Unit> point)
+        : time_(point == (point.max)() ? Duration(never) : Duration(point.time_since_epoch())),
+          is_steady_(std::is_same_v<Clock, std::chrono::steady_clock>),
+          is_system_(std::is_same_v<Clock, std::chrono::system_clock>)
     {
     }
 
 private:
-    friend class detail::Clock;
+    friend class Queue;
+    friend class Timer;
+    friend class Manager;
+    friend class ScopedTimer;
 
-    template <typename Unit>
-    constexpr Deadline(tw_clock clock, Unit time)
-        : time_(time == (Unit::max)() ? Duration(never) : Duration(time)), clock_(clock)
+    /* The value for a C call on an owner that has `clock`, which `now(owner)` reads. */
+    template <typename Owner>
+    tw_ns ns(tw_clock clock, tw_ns (*now)(Owner *), Owner *owner) const
     {
-    }
+        const auto steady = [] { return Deadline(std::chrono::steady_clock::now()).time_.ns(); };
 
-    Duration time_;
-    std::optional<tw_clock> clock_; /* the one that a time_point needs */
-};
+        if ((is_steady_ && clock != TW_CLOCK_MONOTONIC) || (is_system_ && clock != TW_CLOCK_WALL))
+            detail::raise<std::invalid_argument>("tickwheel: the time_point is of another clock");
+        if (!is_steady_)
+            return time_.ns();
 
-/* How a queue's or a manager's clock relates to those of std::chrono. `now()` reads it. */
-class detail::Clock
-{
-public:
-    Clock() = default;
+        /* The standard leaves the epoch of steady_clock open, but it is usually ours. */
+        static const tw_ns readings[] = {steady(), now(owner), steady()};
 
-    Clock(tw_clock id, std::function<tw_ns()> now) : id_(id), now_(std::move(now))
-    {
-        const tw_ns before = steady_now();
-        const tw_ns ours = now_();
-
-        is_steady_clock_ = before <= ours && ours <= steady_now();
-    }
-
-    tw_ns time_of(Deadline deadline) const
-    {
-        if (deadline.clock_.value_or(id_) != id_)
-            raise<std::invalid_argument>("tickwheel: the time_point is of another clock");
-        if (deadline.clock_ != TW_CLOCK_MONOTONIC || is_steady_clock_)
-            return deadline.time_.ns();
+        if (readings[0] <= readings[1] && readings[1] <= readings[2])
+            return time_.ns();
 
         /*
          * The gap between two different clocks may change in a suspend, so it is measured each
          * time. Ours is read last, so that the error makes the timer late and never early.
          */
-        const tw_ns theirs = steady_now();
+        const tw_ns theirs = steady();
 
-        return tw_ns_sub(tw_ns_add(deadline.time_.ns(), now_()), theirs);
+        return tw_ns_sub(tw_ns_add(time_.ns(), now(owner)), theirs);
     }
 
-private:
-    static tw_ns steady_now() { return Deadline(std::chrono::steady_clock::now()).time_.ns(); }
-
-    tw_clock id_ = TW_CLOCK_MONOTONIC;
-    std::function<tw_ns()> now_;
-    bool is_steady_clock_ = false; /* usually true, but the standard leaves its epoch open */
+    Duration time_;
+    bool is_steady_ = false;
+    bool is_system_ = false;
 };
 
 TW_END_NAMESPACE_

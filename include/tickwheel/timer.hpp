@@ -7,7 +7,7 @@
 TW_BEGIN_NAMESPACE_
 
 /*
- * Owns a tw_timer and its callback, which takes a `Timer &` or nothing, and returns nothing.
+ * Owns a tw_timer and its callback, which takes nothing or else a `Timer &`, and returns nothing.
  *
  *     tickwheel::Timer idle(queue, [this] { close(); });
  *     idle.extend(30s); // at the start, and after each read
@@ -59,18 +59,19 @@ public:
             state->destroy(state);
     }
 
-    void start(Duration delay, Duration period = {})
+    /* A temporary cannot be started, because it would be cancelled at once. */
+    void start(Duration delay, Duration period = {}) &
     {
         tw_timer_start(queue(), native_handle(), delay.ns(), period.ns());
     }
 
-    void start_at(Deadline deadline, Duration period = {})
+    void start_at(Deadline deadline, Duration period = {}) &
     {
-        tw_timer_start_at(queue(), native_handle(), on_clock(deadline), period.ns());
+        tw_timer_start_at(queue(), native_handle(), time_of(deadline), period.ns());
     }
 
-    void extend(Duration delay) { tw_timer_extend(queue(), native_handle(), delay.ns()); }
-    void extend_at(Deadline time) { tw_timer_extend_at(queue(), native_handle(), on_clock(time)); }
+    void extend(Duration delay) & { tw_timer_extend(queue(), native_handle(), delay.ns()); }
+    void extend_at(Deadline at) & { tw_timer_extend_at(queue(), native_handle(), time_of(at)); }
 
     bool cancel() noexcept
     {
@@ -78,7 +79,10 @@ public:
     }
 
     bool pending() const noexcept { return state_ != nullptr && tw_timer_pending(&state_->timer); }
-    Nanoseconds deadline() const { return detail::from_ns(tw_timer_deadline(native_handle())); }
+    TimePoint deadline() const
+    {
+        return TimePoint(detail::from_ns(tw_timer_deadline(native_handle())));
+    }
     Nanoseconds period() const { return detail::from_ns(tw_timer_period(native_handle())); }
     uint64_t missed() const { return tw_timer_missed(native_handle()); }
     bool background() const { return tw_timer_background(native_handle()); }
@@ -152,7 +156,7 @@ private:
     }
 
     tw_queue *queue() const { return usable().queue->queue.get(); }
-    tw_ns on_clock(Deadline time) const { return usable().queue->clock.time_of(time); }
+    tw_ns time_of(Deadline at) const { return at.ns(usable().queue->clock, tw_queue_now, queue()); }
 
     State *state_ = nullptr;
 };

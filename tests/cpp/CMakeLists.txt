@@ -45,8 +45,7 @@ if(NOT CMAKE_CXX_STANDARD)
 endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 
-add_test(NAME cpp.headers.misread_results
-  COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/misread_results ${CMAKE_CXX_COMPILER})
+add_test(NAME cpp.headers.misuse COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/misuse ${CMAKE_CXX_COMPILER})
 
 # These tests compile three times as fast without -O1. Release builds optimise them.
 add_compile_options($<$<CONFIG:Debug>:-O0>)
@@ -57,22 +56,21 @@ target_compile_options(test_cpp_times PRIVATE -Wconversion -Wsign-conversion)
 # Unoptimised, so that no use of libtickwheel-uv can be dropped before the link would catch it,
 # and so that an older release's inline functions could take the place of today's.
 tickwheel_test(timer SOURCES older_release.cpp timer.cpp LIBRARIES tickwheel::tickwheel)
+tickwheel_test(polled SOURCES polled.cpp LIBRARIES tickwheel::tickwheel)
 target_compile_options(test_cpp_timer PRIVATE -O0)
+target_compile_options(test_cpp_polled PRIVATE -O0)
 
-tickwheel_test(lifetime SOURCES lifetime.cpp LIBRARIES tickwheel::tickwheel)
+tickwheel_test(scoped_model SOURCES scoped_model.cpp LIBRARIES tickwheel::tickwheel)
+if(TICKWHEEL_TIMERFD)
+  tickwheel_test(wall SOURCES wall.cpp LIBRARIES tickwheel-objects mock_clock)
+endif()
 
 if(NOT TARGET tickwheel::uv)
   return()
 endif()
 
-tickwheel_test(manager SOURCES manager.cpp LIBRARIES tickwheel::uv)
-tickwheel_test(scoped_timer SOURCES scoped_timer.cpp LIBRARIES tickwheel::uv tickwheel::libuv)
-tickwheel_test(clocks SOURCES clocks.cpp LIBRARIES tickwheel::uv)
-tickwheel_test(inside SOURCES inside.cpp LIBRARIES tickwheel::uv)
-tickwheel_test(owners SOURCES owners.cpp LIBRARIES tickwheel::uv tickwheel::libuv)
-if(TICKWHEEL_TIMERFD)
-  tickwheel_test(wall SOURCES wall.cpp LIBRARIES tickwheel-objects tickwheel-uv-objects mock_clock)
-endif()
+tickwheel_test(manager SOURCES manager.cpp LIBRARIES tickwheel::uv tickwheel::libuv)
+tickwheel_test(scoped_timer SOURCES scoped_timer.cpp LIBRARIES tickwheel::uv)
 if(UNIX)
   tickwheel_test(process SOURCES process.cpp LIBRARIES tickwheel::uv)
 endif()
@@ -90,7 +88,6 @@ if(MINGW)
 endif()
 
 tickwheel_test(sleep_on_queue SOURCES sleep_on_queue.cpp LIBRARIES tickwheel::tickwheel)
-tickwheel_test(sleep_on_manager SOURCES sleep_on_manager.cpp
-  LIBRARIES tickwheel::uv tickwheel::libuv)
+tickwheel_test(sleep_on_manager SOURCES sleep_on_manager.cpp LIBRARIES tickwheel::uv)
 tickwheel_test(no_exceptions SOURCES no_exceptions.cpp LIBRARIES tickwheel::uv)
 target_compile_options(test_cpp_no_exceptions PRIVATE -fno-exceptions -fno-rtti)

@@ -1,10 +1,12 @@
 /*
- * Stands for code built on 0.2.0's headers. Unoptimised, its inline functions are symbols, and the
+ * Stands for code built on 0.3.0's headers. Unoptimised, its inline functions are symbols, and the
  * linker keeps only one of each name.
  */
 #include <cstddef>
 
 namespace tickwheel
+{
+inline namespace v0_3
 {
 
 class Queue
@@ -17,6 +19,7 @@ private:
     int *calls_;
 };
 
+} // namespace v0_3
 } // namespace tickwheel
 
 void use_an_older_release(int *calls)

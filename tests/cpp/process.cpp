@@ -1,22 +1,7 @@
 /* Static objects, as a process exits and forks. Each case runs in a child, and ends in exit(). */
-#include <cstdio>
-#include <cstdlib>
-#include <thread>
-
 #include <poll.h>
 
 #include "support.hpp"
-
-using tickwheel::Manager;
-using tickwheel::Queue;
-using tickwheel::Timer;
-
-/* A cmocka assertion that failed in a child would go on to run the remaining tests there. */
-static void require(bool condition)
-{
-    if (!condition)
-        std::abort();
-}
 
 template <typename Function>
 static bool exits_cleanly(Function function)
@@ -44,7 +29,7 @@ static std::atomic<int> *deaths_by_exit()
     return &deaths;
 }
 
-static void statics_with_pending_timers_end_at_exit_in_either_order(void **state)
+TEST(statics_with_pending_timers_end_at_exit_in_either_order)
 {
     assert_true(exits_cleanly([] {
         std::atomic<int> *const deaths = deaths_by_exit<3>();
@@ -56,11 +41,11 @@ static void statics_with_pending_timers_end_at_exit_in_either_order(void **state
         outlives_queue = Timer(queue, [token = Token(deaths)] {});
         outlives_queue.start(1h);
         timer.start(1h);
-        manager.schedule(0s, 1ms, [token = Token(deaths)] {});
+        accepted(manager.schedule(0s, 1ms, [token = Token(deaths)] {}));
     }));
 }
 
-static void a_callback_of_a_static_queue_can_exit(void **state)
+TEST(a_callback_of_a_static_queue_can_exit)
 {
     assert_true(exits_cleanly([] {
         static Queue queue(TW_CLOCK_MANUAL);
@@ -74,29 +59,28 @@ static void a_callback_of_a_static_queue_can_exit(void **state)
     }));
 }
 
-static void a_callback_of_a_static_manager_can_exit(void **state)
+TEST(a_callback_of_a_static_manager_can_exit)
 {
     assert_true(exits_cleanly([] {
         static Manager manager(2);
         static std::atomic<bool> scheduled;
 
-        manager.schedule(0s, 1ms, [] {});
-        manager.schedule(0s, [] {
-            while (!scheduled)
-                std::this_thread::yield();
+        accepted(manager.schedule(0s, 1ms, [] {}));
+        accepted(manager.schedule(0s, [] {
+            wait_for(scheduled);
             std::exit(0);
-        });
+        }));
         scheduled = true;
         std::this_thread::sleep_for(1h);
     }));
 }
 
-static void a_child_is_refused_by_an_inherited_manager_and_exits_past_it(void **state)
+TEST(a_child_is_refused_by_an_inherited_manager_and_exits_past_it)
 {
     assert_true(exits_cleanly([] {
         static std::atomic<int> calls;
         static Manager manager(2);
-        const tw_id id = manager.schedule(1h, [] { calls++; }).id;
+        const tw_id id = accepted(manager.schedule(1h, [] { calls++; }));
 
         require(exits_cleanly([id] {
             std::atomic<int> deaths = 0;
@@ -122,20 +106,7 @@ static void run_until_fired(Queue &queue, const Timer &timer)
     }
 }
 
-static void a_child_that_exits_leaves_the_parents_static_timer_armed(void **state)
-{
-    assert_true(exits_cleanly([] {
-        static Queue queue;
-        static Timer timer(queue, [] {});
-
-        queue.fd();
-        timer.start(50ms);
-        require(exits_cleanly([] {}));
-        run_until_fired(queue, timer);
-    }));
-}
-
-static void after_reopen_a_timer_fires_in_the_child_and_in_the_parent(void **state)
+TEST(a_parents_timer_outlasts_a_child_that_exits_or_reopens_the_queue)
 {
     assert_true(exits_cleanly([] {
         static Queue queue;
@@ -143,6 +114,7 @@ static void after_reopen_a_timer_fires_in_the_child_and_in_the_parent(void **sta
         const int fd = queue.fd();
 
         timer.start(20ms);
+        require(exits_cleanly([] {}));
         require(exits_cleanly([fd] {
             require(queue.reopen() == 0 && queue.fd() == fd);
             run_until_fired(queue, timer);
@@ -151,14 +123,14 @@ static void after_reopen_a_timer_fires_in_the_child_and_in_the_parent(void **sta
     }));
 }
 
-static void a_child_does_not_wait_for_a_scoped_timers_call_in_its_parent(void **state)
+TEST(a_child_does_not_wait_for_a_scoped_timers_call_in_its_parent)
 {
     assert_true(exits_cleanly([] {
         static std::atomic<bool> running;
         static std::atomic<bool> finish;
-        static tickwheel::ScopedTimer outlives_manager;
+        static ScopedTimer outlives_manager;
         static Manager manager;
-        static tickwheel::ScopedTimer idle(manager, [] {});
+        static ScopedTimer idle(manager, [] {});
 
         outlives_manager = {manager, [] {
                                 running = true;
@@ -169,19 +141,4 @@ static void a_child_does_not_wait_for_a_scoped_timers_call_in_its_parent(void **
         require(exits_cleanly([] { require(idle.start(0s) == -ECHILD); }));
         finish = true;
     }));
-}
-
-int main()
-{
-    const CMUnitTest tests[] = {
-        cmocka_unit_test(statics_with_pending_timers_end_at_exit_in_either_order),
-        cmocka_unit_test(a_callback_of_a_static_queue_can_exit),
-        cmocka_unit_test(a_callback_of_a_static_manager_can_exit),
-        cmocka_unit_test(a_child_is_refused_by_an_inherited_manager_and_exits_past_it),
-        cmocka_unit_test(a_child_that_exits_leaves_the_parents_static_timer_armed),
-        cmocka_unit_test(after_reopen_a_timer_fires_in_the_child_and_in_the_parent),
-        cmocka_unit_test(a_child_does_not_wait_for_a_scoped_timers_call_in_its_parent),
-    };
-
-    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

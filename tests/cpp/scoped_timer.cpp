@@ -1,14 +1,9 @@
-/* ScopedTimer: starting it in any state, and owners that die at every awkward moment. */
+/* ScopedTimer on real threads, and owners that die at awkward moments. See also scoped_model.cpp.
+ */
 #include <deque>
-#include <optional>
 #include <vector>
 
-#include <uv.h>
-
 #include "support.hpp"
-
-using tickwheel::Manager;
-using tickwheel::ScopedTimer;
 
 static_assert(!std::is_copy_constructible_v<ScopedTimer> &&
               std::is_nothrow_move_constructible_v<ScopedTimer>);
@@ -25,88 +20,43 @@ static void pass(Gate &gate)
     wait_for(gate.opened);
 }
 
-static void it_starts_again_when_pending_called_or_cancelled(void **state)
+TEST(a_flush_keeps_its_first_deadline_and_a_heartbeat_its_period)
 {
-    int calls = 0;
-    Manager manager(2, TW_CLOCK_MANUAL);
-    ScopedTimer timer(manager, [&] { calls++; });
-
-    manager.advance(1h);
-    assert_int_equal(timer.cancel(), -ENOENT);
-    assert_int_equal(timer.start(2s), 0);
-    manager.advance(1s);
-    assert_int_equal(timer.start(2s), 0);
-    manager.advance(2s - 1ms);
-    assert_int_equal(calls, 0);
-    manager.advance(1h);
-    assert_int_equal(calls, 1);
-    assert_int_equal(timer.cancel(), -ENOENT);
-
-    assert_int_equal(timer.start(1s), 0);
-    assert_int_equal(timer.cancel(), TW_CANCEL_OK);
-    manager.advance(1h);
-    assert_int_equal(timer.start(1s), 0);
-    manager.advance(1h);
-    assert_int_equal(timer.start(1s), 0);
-    manager.advance(1h);
-    assert_int_equal(calls, 3);
-}
-
-static void each_start_sets_the_period_also_from_the_callback(void **state)
-{
-    int calls = 0;
+    int flushes = 0;
+    int beats = 0;
     Manager manager(TW_CLOCK_MANUAL);
-    ScopedTimer timer(manager, [&] {
-        if (++calls == 5)
-            timer.start(1s, 2s);
-    });
+    ScopedTimer flush(manager, [&] { flushes++; });
+    ScopedTimer heartbeat(manager, [&] { beats++; });
 
-    timer.start(1h);
-    timer.start(1s, 5s);
-    manager.advance(16s);
-    assert_int_equal(calls, 4);
-    timer.start(1s);
-    manager.advance(6s);
-    assert_int_equal(calls, 8);
-    timer.start(1s);
-    manager.advance(1h);
-    assert_int_equal(calls, 9);
+    accepted(heartbeat.start(1s, 1s));
+    for (int change = 0; change < 100; change++) {
+        accepted(flush.pending() ? 0 : flush.start(100ms));
+        accepted(heartbeat.extend(1s));
+        manager.advance(10ms);
+    }
+    assert_int_equal(flushes, 10);
+    assert_int_equal(beats, 0);
+    manager.advance(3s);
+    assert_int_equal(beats, 3);
 }
 
-static void done_ends_a_periodic_timer_but_loses_no_start(void **state)
-{
-    int calls = 0;
-    Manager manager(TW_CLOCK_MANUAL);
-    ScopedTimer timer(manager, [&] {
-        if (++calls % 2 == 1)
-            timer.start(1s, 1s);
-        return TW_TASK_DONE | TW_TASK_SLOW;
-    });
-
-    timer.start(1s, 1s);
-    manager.advance(1min);
-    assert_int_equal(calls, 2);
-    timer.start(1s);
-    manager.advance(1min);
-    assert_int_equal(calls, 4);
-}
-
-static void options_are_passed_on_and_a_refusal_leaves_it_usable(void **state)
+TEST(only_an_idle_timer_needs_room_and_a_refusal_changes_nothing)
 {
     int calls = 0;
     Manager manager({1, 1ms, TW_CLOCK_MANUAL, 1});
-    ScopedTimer timer(manager, [&] { calls++; }, {0, TW_MISSED_SKIP, TW_FLAG_ABSOLUTE});
+    ScopedTimer timer(manager, [&] { calls++; }, {{}, TW_MISSED_SKIP, TW_FLAG_ABSOLUTE});
 
-    manager.schedule(10s, [] {});
-    assert_int_equal(timer.start(1s), -EAGAIN);
+    accepted(manager.schedule(10s, [] {}));
+    assert_int_equal(timer.start(1s, 1s), -EAGAIN);
+    assert_false(timer.pending());
     manager.advance(10s);
-    assert_int_equal(timer.start(1h), 0);
-    assert_int_equal(timer.start(11s), 0);
-    manager.advance(1s);
+    assert_int_equal(timer.extend(1h), 0);
+    assert_int_equal(timer.extend(11s), 0);
+    manager.advance(5s);
     assert_int_equal(calls, 1);
 }
 
-static void it_follows_a_move_and_an_empty_one_is_inert(void **state)
+TEST(it_follows_a_move_and_an_empty_one_is_inert)
 {
     std::atomic<int> deaths = 0;
     Manager first(TW_CLOCK_MANUAL);
@@ -114,9 +64,9 @@ static void it_follows_a_move_and_an_empty_one_is_inert(void **state)
 
     assert_int_equal(timers[0].start(1s), -EINVAL);
     assert_int_equal(timers[0].cancel(), -ENOENT);
-    timers[0].detach();
+    assert_duration_equal(timers[0].remaining(), never);
     for (int i = 0; i < 10; i++)
-        timers.emplace_back(first, [token = Token(&deaths)] {}).start(1s);
+        accepted(timers.emplace_back(first, [token = Token(&deaths)] {}).start(1s));
 
     Manager manager(std::move(first));
 
@@ -129,7 +79,7 @@ static void it_follows_a_move_and_an_empty_one_is_inert(void **state)
     assert_int_equal(deaths, 10);
 }
 
-static void a_start_after_a_cancel_does_not_overlap_the_running_call(void **state)
+TEST(a_start_after_a_cancel_does_not_overlap_the_running_call)
 {
     Gate gate;
     std::atomic<int> calls = 0;
@@ -139,7 +89,7 @@ static void a_start_after_a_cancel_does_not_overlap_the_running_call(void **stat
             pass(gate);
     });
 
-    timer.start(0s);
+    accepted(timer.start(0s));
     wait_for(gate.entered);
     for (int i = 0; i < 4; i++) {
         assert_int_equal(timer.cancel(), TW_CANCEL_RUNNING);
@@ -152,8 +102,50 @@ static void a_start_after_a_cancel_does_not_overlap_the_running_call(void **stat
     assert_int_equal(calls, 2);
 }
 
+TEST(a_cancel_during_an_attempt_ends_a_retry)
+{
+    Gate gate;
+    std::atomic<int> answer = 0;
+    Manager manager;
+    ScopedTimer timer(manager, [&] {
+        pass(gate);
+        answer = timer.start(0s);
+    });
+
+    accepted(timer.start(0s));
+    wait_for(gate.entered);
+    assert_int_equal(timer.cancel(), TW_CANCEL_RUNNING);
+    gate.opened = true;
+    assert_int_equal(manager.shutdown(TW_SHUTDOWN_JOIN, 30s), 0);
+    assert_int_equal(answer, -ECANCELED);
+}
+
+/* Waits for a time that varies, so that the next step meets the worker at each point of a call. */
+static void race_the_worker(int round)
+{
+    const auto until = std::chrono::steady_clock::now() + round % 64 * 500ns;
+
+    while (std::chrono::steady_clock::now() < until) {
+    }
+}
+
+TEST(no_start_is_lost_to_a_call_that_returns_done)
+{
+    Manager manager(tickwheel::ManagerOptions{1, 1us});
+    ScopedTimer timer(manager, [] { return TW_TASK_DONE; });
+
+    for (int round = 0; round < 5000 / SHORTEN_BY; round++) {
+        accepted(timer.start(0s, 1h));
+        race_the_worker(round);
+        accepted(timer.start(1h, 1h));
+        while (!manager.running().empty())
+            std::this_thread::yield();
+        assert_true(timer.pending());
+    }
+}
+
 /* A worker that has taken the timer, but not yet entered its callback, must not enter it later. */
-static void no_call_begins_after_a_cancel_and_its_answer_says_if_one_did(void **state)
+TEST(no_call_begins_after_a_cancel_and_its_answer_says_if_one_did)
 {
     std::atomic<int> calls = 0;
     int expected = 0;
@@ -161,11 +153,8 @@ static void no_call_begins_after_a_cancel_and_its_answer_says_if_one_did(void **
     ScopedTimer timer(manager, [&] { calls++; });
 
     for (int round = 0; round < 5000 / SHORTEN_BY; round++) {
-        const auto until = std::chrono::steady_clock::now() + round % 64 * 500ns;
-
         assert_int_equal(timer.start(0s), 0);
-        while (std::chrono::steady_clock::now() < until) {
-        }
+        race_the_worker(round);
         expected += timer.cancel() != TW_CANCEL_OK;
         while (timer.cancel() == TW_CANCEL_RUNNING)
             std::this_thread::yield();
@@ -197,7 +186,7 @@ static void assert_the_destructor_waits(Destroy destroy)
             finished = *token == 0;
         },
         on_worker(0));
-    timer->start(0s);
+    accepted(timer->start(0s));
     wait_for(running);
     destroy(manager, [&] {
         delete timer;
@@ -207,36 +196,19 @@ static void assert_the_destructor_waits(Destroy destroy)
     assert_true(clean);
 }
 
-static void on_a_foreign_thread_the_destructor_waits_and_destroys_the_captures(void **state)
+TEST(on_a_foreign_thread_the_destructor_waits_and_destroys_the_captures)
 {
     assert_the_destructor_waits([](Manager &, auto destroy) { destroy(); });
 }
 
-static void on_another_worker_the_destructor_waits_and_destroys_the_captures(void **state)
+TEST(on_another_worker_the_destructor_waits_and_destroys_the_captures)
 {
-    assert_the_destructor_waits(
-        [](Manager &manager, auto destroy) { manager.schedule(0s, destroy, on_worker(1)); });
-}
-
-static void from_its_own_callback_the_captures_last_until_that_returns(void **state)
-{
-    std::atomic<int> deaths = 0;
-    int deaths_in_callback = -1;
-    Manager manager(TW_CLOCK_MANUAL);
-    std::optional<ScopedTimer> timer;
-
-    timer.emplace(manager, [&, token = Token(&deaths)] {
-        timer.reset();
-        deaths_in_callback = *token;
+    assert_the_destructor_waits([](Manager &manager, auto destroy) {
+        accepted(manager.schedule(0s, destroy, on_worker(1)));
     });
-    timer->start(1s, 1s);
-    manager.advance(1h);
-    assert_int_equal(deaths_in_callback, 0);
-    assert_int_equal(deaths, 1);
-    assert_int_equal(manager.stats().fired, 1);
 }
 
-static void its_captures_can_be_its_last_owner(void **state)
+TEST(its_captures_can_be_its_last_owner)
 {
     Manager manager(TW_CLOCK_MANUAL);
 
@@ -246,7 +218,7 @@ static void its_captures_can_be_its_last_owner(void **state)
         ScopedTimer &timer = *owner;
 
         timer = ScopedTimer(manager, [owner = std::move(owner)] { *owner = {}; });
-        timer.start(1s);
+        accepted(timer.start(1s));
         if (from_callback)
             manager.advance(1s);
         else
@@ -255,25 +227,7 @@ static void its_captures_can_be_its_last_owner(void **state)
     }
 }
 
-static void detach_does_not_wait_for_the_running_call(void **state)
-{
-    Gate gate;
-    std::atomic<int> deaths = 0;
-    Manager manager;
-    ScopedTimer timer(manager, [&gate, token = Token(&deaths)] { pass(gate); });
-
-    timer.start(0s, 1ms);
-    wait_for(gate.entered);
-    timer.detach();
-    assert_int_equal(timer.start(0s), -EINVAL);
-    assert_int_equal(deaths, 0);
-    gate.opened = true;
-    assert_int_equal(manager.shutdown(TW_SHUTDOWN_JOIN, 30s), 0);
-    assert_int_equal(deaths, 1);
-    assert_int_equal(manager.stats().fired, 1);
-}
-
-static void it_can_outlive_its_manager(void **state)
+TEST(it_can_outlive_its_manager)
 {
     std::atomic<int> deaths = 0;
     int status = 0;
@@ -281,7 +235,7 @@ static void it_can_outlive_its_manager(void **state)
     ScopedTimer timer(
         *manager, [&, token = Token(&deaths)](const tw_event &event) { status = event.status; });
 
-    timer.start(1h);
+    accepted(timer.start(1h));
     manager.reset();
     assert_int_equal(status, -ECANCELED);
     assert_int_equal(timer.start(1s), -ESHUTDOWN);
@@ -291,28 +245,6 @@ static void it_can_outlive_its_manager(void **state)
     assert_int_equal(deaths, 1);
 }
 
-static void no_last_call_comes_after_it_has_ended_on_an_attached_loop(void **state)
-{
-    uv_loop_t loop;
-    int calls = 0;
-    const auto count = [&](const tw_event &) { calls++; };
-
-    assert_int_equal(uv_loop_init(&loop), 0);
-
-    std::optional<Manager> manager = Manager::attach(&loop);
-    ScopedTimer cancelled(*manager, count);
-    ScopedTimer destroyed(*manager, count);
-    ScopedTimer left(*manager, count);
-
-    assert_int_equal(cancelled.start(1h) | destroyed.start(1h) | left.start(1h), 0);
-    manager.reset();
-    cancelled.cancel();
-    destroyed = {};
-    uv_run(&loop, UV_RUN_DEFAULT);
-    assert_int_equal(calls, 1);
-    assert_int_equal(uv_loop_close(&loop), 0);
-}
-
 /* Its count is not atomic, so ThreadSanitizer sees any call that overlaps another or the end. */
 class Session
 {
@@ -320,7 +252,7 @@ public:
     Session(Manager &manager, std::atomic<int> &deaths)
         : timer_(manager, [this, token = Token(&deaths)] {
               if (++*calls_ % 2 == 1)
-                  timer_.start(0s);
+                  require(timer_.start(0s) != -EINVAL);
           })
     {
     }
@@ -356,7 +288,7 @@ static int use_and_end(std::deque<Session> &own, Session &shared, std::atomic<bo
     return surprises;
 }
 
-static void owners_race_their_calls_each_other_and_the_managers_end(void **state)
+TEST(owners_race_their_calls_each_other_and_the_managers_end)
 {
     constexpr int threads = 4;
     constexpr int each = 50;
@@ -382,27 +314,4 @@ static void owners_race_their_calls_each_other_and_the_managers_end(void **state
         assert_int_equal(deaths, threads * each);
         assert_int_equal(surprises, 0);
     }
-}
-
-int main()
-{
-    const CMUnitTest tests[] = {
-        cmocka_unit_test(it_starts_again_when_pending_called_or_cancelled),
-        cmocka_unit_test(each_start_sets_the_period_also_from_the_callback),
-        cmocka_unit_test(done_ends_a_periodic_timer_but_loses_no_start),
-        cmocka_unit_test(options_are_passed_on_and_a_refusal_leaves_it_usable),
-        cmocka_unit_test(it_follows_a_move_and_an_empty_one_is_inert),
-        cmocka_unit_test(a_start_after_a_cancel_does_not_overlap_the_running_call),
-        cmocka_unit_test(no_call_begins_after_a_cancel_and_its_answer_says_if_one_did),
-        cmocka_unit_test(on_a_foreign_thread_the_destructor_waits_and_destroys_the_captures),
-        cmocka_unit_test(on_another_worker_the_destructor_waits_and_destroys_the_captures),
-        cmocka_unit_test(from_its_own_callback_the_captures_last_until_that_returns),
-        cmocka_unit_test(its_captures_can_be_its_last_owner),
-        cmocka_unit_test(detach_does_not_wait_for_the_running_call),
-        cmocka_unit_test(it_can_outlive_its_manager),
-        cmocka_unit_test(no_last_call_comes_after_it_has_ended_on_an_attached_loop),
-        cmocka_unit_test(owners_race_their_calls_each_other_and_the_managers_end),
-    };
-
-    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

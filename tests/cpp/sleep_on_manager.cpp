@@ -1,25 +1,15 @@
 /* Coroutines that sleep on a Manager. The races are written for ThreadSanitizer to watch. */
-#include <vector>
-
-#include <uv.h>
-
 #include "task.hpp"
 
-#include "support.hpp"
-
-using tickwheel::Manager;
-using tickwheel::sleep_for;
-using tickwheel::sleep_until;
-
-static void a_sleeper_is_resumed_at_its_time_on_the_worker_of_its_key(void **state)
+TEST(a_sleeper_is_resumed_at_its_time_on_the_worker_of_its_key)
 {
     Outcome after;
     Outcome at;
     Manager manager({.workers = 2, .tick = 1ms, .clock = TW_CLOCK_MANUAL});
 
     manager.advance(1s);
-    await_once(sleep_for(manager, 2s, {}, {.key = 7}), after);
-    await_once(sleep_until(manager, 3s, {}, {.key = 7}), at);
+    await_once(sleep_for(manager, 2s, {}, {.key = 0}), after);
+    await_once(sleep_until(manager, TimePoint(3s), {}, {.key = 0}), at);
     manager.advance(2s - 1ns);
     assert_int_equal(after.resumptions + at.resumptions, 0);
     manager.advance(1ns);
@@ -28,7 +18,7 @@ static void a_sleeper_is_resumed_at_its_time_on_the_worker_of_its_key(void **sta
     assert_true(after.thread == at.thread && at.thread != std::this_thread::get_id());
 }
 
-static void a_stop_from_any_thread_resumes_the_sleeper_on_its_worker(void **state)
+TEST(a_stop_from_any_thread_resumes_the_sleeper_on_its_worker)
 {
     std::stop_source sources[2];
     Outcome outcomes[2];
@@ -37,14 +27,14 @@ static void a_stop_from_any_thread_resumes_the_sleeper_on_its_worker(void **stat
     await_once(sleep_for(manager, 1h, sources[0].get_token()), outcomes[0]);
     await_once(sleep_for(manager, 1h, sources[1].get_token()), outcomes[1]);
     sources[0].request_stop();
-    manager.schedule(0s, [&] { sources[1].request_stop(); });
+    accepted(manager.schedule(0s, [&] { sources[1].request_stop(); }));
     assert_int_equal(manager.shutdown(TW_SHUTDOWN_JOIN, 30s), 0);
     assert_resumed_once(outcomes[0], -ECANCELED);
     assert_resumed_once(outcomes[1], -ECANCELED);
     assert_true(outcomes[0].thread == outcomes[1].thread);
 }
 
-static void a_shutdown_or_the_destructor_resumes_the_sleepers(void **state)
+TEST(a_shutdown_or_the_destructor_resumes_the_sleepers)
 {
     Outcome joined;
     Outcome background;
@@ -63,7 +53,7 @@ static void a_shutdown_or_the_destructor_resumes_the_sleepers(void **state)
     assert_resumed_once(destroyed, -ESHUTDOWN);
 }
 
-static void a_refused_sleeper_goes_on_at_once(void **state)
+TEST(a_refused_sleeper_goes_on_at_once)
 {
     std::stop_source source;
     Outcome stopped;
@@ -73,7 +63,7 @@ static void a_refused_sleeper_goes_on_at_once(void **state)
 
     source.request_stop();
     await_once(sleep_for(manager, 1h, source.get_token()), stopped);
-    manager.schedule(1h, [] {});
+    accepted(manager.schedule(1h, [] {}));
     await_once(sleep_for(manager, 1h), full);
     manager.shutdown(TW_SHUTDOWN_ABORT);
     await_once(sleep_for(manager, 1h), too_late);
@@ -83,7 +73,7 @@ static void a_refused_sleeper_goes_on_at_once(void **state)
     assert_true(full.thread == std::this_thread::get_id());
 }
 
-static void destroying_a_sleeper_cancels_its_sleep(void **state)
+TEST(destroying_a_sleeper_cancels_its_sleep)
 {
     Outcome outcome;
     Manager manager;
@@ -93,7 +83,7 @@ static void destroying_a_sleeper_cancels_its_sleep(void **state)
     assert_int_equal(outcome.resumptions, 0);
 }
 
-static void stops_that_race_the_start_and_the_expiry_resume_each_sleeper_once(void **state)
+TEST(stops_that_race_the_start_and_the_expiry_resume_each_sleeper_once)
 {
     constexpr size_t count = 3000;
     std::vector<std::stop_source> sources(count);
@@ -110,7 +100,7 @@ static void stops_that_race_the_start_and_the_expiry_resume_each_sleeper_once(vo
 
     /* A third of the sleeps can end only by their stop, so a stop that is lost hangs the join. */
     for (size_t i = 0; i < count; i++) {
-        const auto delay = i % 3 == 0 ? tickwheel::never : tickwheel::Nanoseconds(TW_US(i % 50));
+        const auto delay = i % 3 == 0 ? never : Nanoseconds(TW_US(i % 50));
 
         begun.store(i + 1, std::memory_order_relaxed);
         await_once(sleep_for(manager, delay, sources[i].get_token()), outcomes[i]);
@@ -124,7 +114,7 @@ static void stops_that_race_the_start_and_the_expiry_resume_each_sleeper_once(vo
     }
 }
 
-static void stops_that_race_the_destructor_resume_each_sleeper_once(void **state)
+TEST(stops_that_race_the_destructor_resume_each_sleeper_once)
 {
     for (int round = 0; round < 50; round++) {
         std::stop_source source;
@@ -151,10 +141,10 @@ static Task own_a_manager(Outcome &other, std::atomic<bool> &stopped)
     Manager manager(tickwheel::ManagerOptions{.on_worker_stop = note_stop, .data = &stopped});
 
     await_once(sleep_for(manager, 1h), other);
-    co_await sleep_for(manager, 0s);
+    std::ignore = co_await sleep_for(manager, 0s);
 }
 
-static void a_sleeper_can_own_its_manager(void **state)
+TEST(a_sleeper_can_own_its_manager)
 {
     /* They are static because a worker that has freed its manager cannot be joined. */
     static Outcome other;
@@ -166,77 +156,42 @@ static void a_sleeper_can_own_its_manager(void **state)
     assert_resumed_once(other, -ESHUTDOWN);
 }
 
-static void the_loop_resumes_the_sleepers_of_an_attached_manager(void **state)
+TEST(the_loop_resumes_the_sleepers_of_a_polled_manager)
 {
     std::stop_source source;
-    uv_loop_t loop;
     Outcome stopped;
     Outcome left;
+    std::optional<Manager> manager = Manager::polled({.clock = TW_CLOCK_MANUAL});
 
-    assert_int_equal(uv_loop_init(&loop), 0);
-    {
-        Manager manager = Manager::attach(&loop);
-
-        await_once(sleep_for(manager, 1h), left);
-        await_once(sleep_for(manager, 1h, source.get_token()), stopped);
-        std::thread([&] { source.request_stop(); }).join();
-        while (stopped.resumptions == 0)
-            uv_run(&loop, UV_RUN_ONCE);
-    }
-    uv_run(&loop, UV_RUN_DEFAULT);
+    await_once(sleep_for(*manager, 1h), left);
+    await_once(sleep_for(*manager, 1h, source.get_token()), stopped);
+    std::thread([&] { source.request_stop(); }).join();
+    manager->advance(1s);
     assert_resumed_once(stopped, -ECANCELED);
-    assert_resumed_once(left, -ESHUTDOWN);
     assert_true(stopped.thread == std::this_thread::get_id());
-    assert_int_equal(uv_loop_close(&loop), 0);
-}
-
-static void a_time_point_of_another_clock_throws(void **state)
-{
-    Manager manager;
-
-    assert_true(throws<std::invalid_argument>(
-        [&] { return sleep_until(manager, std::chrono::system_clock::now()); }));
+    manager.reset();
+    assert_resumed_once(left, -ESHUTDOWN);
 }
 
 static Task sleep_often(Manager &manager, unsigned worker, std::atomic<int> &as_expected)
 {
-    co_await sleep_for(manager, 1ms, {}, on_worker(worker));
+    int result = co_await sleep_for(manager, 1ms, {}, on_worker(worker));
+
     for (int i = 0; i < 10; i++) {
-        co_await sleep_for(manager, 1ms);
-        as_expected += manager.worker() == static_cast<int>(worker);
-        co_await sleep_until(manager, manager.now() + 1ms);
-        as_expected += manager.worker() == static_cast<int>(worker);
+        result |= co_await sleep_until(manager, manager.now() + 1ms);
+        as_expected += result == 0 && manager.worker() == static_cast<int>(worker);
     }
-    co_await sleep_for(manager, 1ms, {}, on_worker(0));
-    as_expected += manager.worker() == 0;
+    result |= co_await sleep_for(manager, 1ms, {}, on_worker(0));
+    as_expected += result == 0 && manager.worker() == 0;
 }
 
-static void a_sleeper_wakes_on_the_worker_where_it_slept_unless_it_chooses(void **state)
+TEST(four_sleepers_fit_a_limit_of_four_and_each_wakes_where_it_slept_unless_it_chooses)
 {
     std::atomic<int> as_expected = 0;
-    Manager manager(4, TW_CLOCK_MANUAL);
+    Manager manager({.workers = 4, .tick = 1ms, .clock = TW_CLOCK_MANUAL, .max_pending = 4});
 
     for (unsigned worker = 0; worker < 4; worker++)
         sleep_often(manager, worker, as_expected);
     manager.advance(1s);
-    assert_int_equal(as_expected, 4 * 21);
-}
-
-int main()
-{
-    const CMUnitTest tests[] = {
-        cmocka_unit_test(a_sleeper_is_resumed_at_its_time_on_the_worker_of_its_key),
-        cmocka_unit_test(a_stop_from_any_thread_resumes_the_sleeper_on_its_worker),
-        cmocka_unit_test(a_shutdown_or_the_destructor_resumes_the_sleepers),
-        cmocka_unit_test(a_refused_sleeper_goes_on_at_once),
-        cmocka_unit_test(destroying_a_sleeper_cancels_its_sleep),
-        cmocka_unit_test(stops_that_race_the_start_and_the_expiry_resume_each_sleeper_once),
-        cmocka_unit_test(stops_that_race_the_destructor_resume_each_sleeper_once),
-        cmocka_unit_test(a_sleeper_can_own_its_manager),
-        cmocka_unit_test(the_loop_resumes_the_sleepers_of_an_attached_manager),
-        cmocka_unit_test(a_time_point_of_another_clock_throws),
-        cmocka_unit_test(a_sleeper_wakes_on_the_worker_where_it_slept_unless_it_chooses),
-    };
-
-    return cmocka_run_group_tests(tests, nullptr, nullptr);
+    assert_int_equal(as_expected, 4 * 11);
 }

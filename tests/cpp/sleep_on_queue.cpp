@@ -1,17 +1,8 @@
 /* Coroutines that sleep on a Queue. This program is linked without libtickwheel-uv. */
 #include <cstdlib>
 #include <new>
-#include <optional>
 
 #include "task.hpp"
-
-#include "support.hpp"
-
-#include "aborts.hpp"
-
-using tickwheel::Queue;
-using tickwheel::sleep_for;
-using tickwheel::sleep_until;
 
 static std::atomic<int> allocations;
 
@@ -35,15 +26,14 @@ static std::atomic<int> allocations;
 /* Sleeps for a second at a time, until a sleep fails. */
 static Task beat(Queue &queue, int &beats, int &result, std::stop_token stop = {})
 {
-    for (;;) {
-        result = co_await sleep_for(queue, 1s, stop);
-        if (result != 0)
-            co_return;
+    int answer = 0;
+
+    while ((answer = co_await sleep_for(queue, 1s, stop)) == 0)
         beats++;
-    }
+    result = answer;
 }
 
-static void a_sleeper_is_resumed_at_its_time_and_not_before(void **state)
+TEST(a_sleeper_is_resumed_at_its_time_and_not_before)
 {
     Queue queue(TW_CLOCK_MANUAL);
     Outcome after;
@@ -51,26 +41,17 @@ static void a_sleeper_is_resumed_at_its_time_and_not_before(void **state)
 
     queue.advance(1s);
     await_once(sleep_for(queue, 2s), after);
-    await_once(sleep_until(queue, 3s), at);
+    await_once(sleep_until(queue, TimePoint(3s)), at);
     queue.advance(2s - 1ns);
     assert_int_equal(after.resumptions + at.resumptions, 0);
     queue.advance(1ns);
     assert_resumed_once(after, 0);
     assert_resumed_once(at, 0);
+    assert_throws(std::invalid_argument, "clock",
+                  sleep_until(queue, std::chrono::steady_clock::now()));
 }
 
-static void a_sleep_of_zero_yields_until_the_next_pass(void **state)
-{
-    Queue queue(TW_CLOCK_MANUAL);
-    Outcome outcome;
-
-    await_once(sleep_for(queue, 0s), outcome);
-    assert_int_equal(outcome.resumptions, 0);
-    queue.run();
-    assert_resumed_once(outcome, 0);
-}
-
-static void a_sleep_allocates_nothing(void **state)
+TEST(a_sleep_allocates_nothing)
 {
     Queue queue(TW_CLOCK_MANUAL);
     std::stop_source source;
@@ -88,64 +69,25 @@ static void a_sleep_allocates_nothing(void **state)
     assert_int_equal(allocations, before_frame + 1);
 }
 
-static void a_stop_resumes_the_sleeper_on_the_next_pass(void **state)
-{
-    Queue queue(TW_CLOCK_MANUAL);
-    std::stop_source source;
-    Outcome outcome;
-
-    await_once(sleep_for(queue, tickwheel::never, source.get_token()), outcome);
-    source.request_stop();
-    assert_int_equal(outcome.resumptions, 0);
-    assert_int_equal(queue.timeout_ms(), 0);
-    queue.run();
-    assert_resumed_once(outcome, -ECANCELED);
-    assert_int_equal(queue.count(), 0);
-}
-
-static void a_stop_before_or_after_the_sleep_resumes_nobody_twice(void **state)
+TEST(a_stop_resumes_each_sleeper_once_and_not_inside_the_request)
 {
     Queue queue(TW_CLOCK_MANUAL);
     std::stop_source source;
     Outcome ended;
+    Outcome stopped;
     Outcome refused;
 
-    await_once(sleep_for(queue, 1s, source.get_token()), ended);
-    queue.advance(1s);
+    await_once(sleep_for(queue, 0s, source.get_token()), ended);
+    await_once(sleep_for(queue, never, source.get_token()), stopped);
+    assert_int_equal(queue.run(), 1);
     source.request_stop();
     await_once(sleep_for(queue, 1s, source.get_token()), refused);
     assert_resumed_once(refused, -ECANCELED);
-    queue.advance(1h);
+    assert_int_equal(stopped.resumptions, 0);
+    assert_int_equal(queue.run(), 1);
     assert_resumed_once(ended, 0);
-    assert_resumed_once(refused, -ECANCELED);
-}
-
-static void a_callback_can_stop_a_sleeper_that_is_due_with_it(void **state)
-{
-    Queue queue(TW_CLOCK_MANUAL);
-    std::stop_source source;
-    tickwheel::Timer stopper(queue, [&] { source.request_stop(); });
-    Outcome outcome;
-
-    stopper.start(1s);
-    await_once(sleep_for(queue, 1s, source.get_token()), outcome);
-    queue.advance(1h);
-    assert_resumed_once(outcome, -ECANCELED);
-}
-
-static void the_right_to_stop_moves_with_the_queue_to_another_thread(void **state)
-{
-    Queue queue(TW_CLOCK_MANUAL);
-    std::stop_source source;
-    Outcome outcome;
-
-    await_once(sleep_for(queue, 1h, source.get_token()), outcome);
-    std::thread([&source, moved = std::move(queue)]() mutable {
-        source.request_stop();
-        moved.run();
-    }).join();
-    assert_resumed_once(outcome, -ECANCELED);
-    assert_true(outcome.thread != std::this_thread::get_id());
+    assert_resumed_once(stopped, -ECANCELED);
+    assert_int_equal(queue.count(), 0);
 }
 
 static Task sleep_twice(Queue &queue, Outcome &first, Outcome &second)
@@ -156,7 +98,7 @@ static Task sleep_twice(Queue &queue, Outcome &first, Outcome &second)
     second.resumptions++;
 }
 
-static void clear_resumes_each_sleeper_and_spares_the_sleeps_that_follow(void **state)
+TEST(clear_resumes_each_sleeper_and_spares_the_sleeps_that_follow)
 {
     Queue queue(TW_CLOCK_MANUAL);
     Outcome first[2];
@@ -173,7 +115,7 @@ static void clear_resumes_each_sleeper_and_spares_the_sleeps_that_follow(void **
     assert_resumed_once(second[1], 0);
 }
 
-static void a_queue_that_ends_resumes_its_sleepers_and_refuses_more(void **state)
+TEST(a_queue_that_ends_resumes_its_sleepers_and_refuses_more)
 {
     Outcome first[2];
     Outcome second[2];
@@ -193,11 +135,11 @@ static void a_queue_that_ends_resumes_its_sleepers_and_refuses_more(void **state
 
 static Task sleep_and_destroy(std::optional<Queue> &queue)
 {
-    co_await sleep_for(*queue, 1s);
+    std::ignore = co_await sleep_for(*queue, 1s);
     queue.reset();
 }
 
-static void a_sleeper_can_destroy_the_queue_in_a_pass_or_in_clear(void **state)
+TEST(a_sleeper_can_destroy_the_queue_in_a_pass_or_in_clear)
 {
     for (const bool by_clear : {false, true}) {
         std::optional<Queue> queue(std::in_place, TW_CLOCK_MANUAL);
@@ -213,7 +155,7 @@ static void a_sleeper_can_destroy_the_queue_in_a_pass_or_in_clear(void **state)
     }
 }
 
-static void destroying_a_sleeper_cancels_its_sleep(void **state)
+TEST(destroying_a_sleeper_cancels_its_sleep)
 {
     Queue queue(TW_CLOCK_MANUAL);
     std::stop_source source;
@@ -226,22 +168,7 @@ static void destroying_a_sleeper_cancels_its_sleep(void **state)
     assert_int_equal(outcome.resumptions, 0);
 }
 
-static void a_time_point_must_be_of_the_queues_clock(void **state)
-{
-    Queue queue;
-    Outcome right;
-    const auto deadline = std::chrono::steady_clock::now() + 3ms;
-
-    assert_true(throws<std::invalid_argument>(
-        [&] { return sleep_until(queue, std::chrono::system_clock::now()); }));
-    await_once(sleep_until(queue, deadline), right);
-    while (right.resumptions == 0)
-        queue.run();
-    assert_resumed_once(right, 0);
-    assert_true(std::chrono::steady_clock::now() >= deadline);
-}
-
-static void a_thread_that_takes_the_queue_over_can_stop_its_sleepers(void **state)
+TEST(a_thread_that_takes_the_queue_over_can_stop_its_sleepers)
 {
     Queue queue(TW_CLOCK_MANUAL);
     std::stop_source source;
@@ -257,7 +184,7 @@ static void a_thread_that_takes_the_queue_over_can_stop_its_sleepers(void **stat
 }
 
 /* The flag orders nothing, so ThreadSanitizer sees a race unless the queue orders the two. */
-static void a_stop_just_before_a_thread_takes_the_queue_over_is_no_race(void **state)
+TEST(a_stop_just_before_a_thread_takes_the_queue_over_is_no_race)
 {
     Queue queue(TW_CLOCK_MANUAL);
     std::stop_source source;
@@ -278,7 +205,7 @@ static void a_stop_just_before_a_thread_takes_the_queue_over_is_no_race(void **s
     assert_resumed_once(outcome, -ECANCELED);
 }
 
-static void a_stop_from_another_thread_aborts_and_says_why(void **state)
+TEST(a_stop_from_another_thread_aborts_and_says_why)
 {
     assert_aborts("stopped from another thread", [] {
         std::atomic<bool> asleep = false;
@@ -298,39 +225,15 @@ static void a_stop_from_another_thread_aborts_and_says_why(void **state)
     });
 }
 
-static void a_callback_can_stop_a_sleeper_whichever_thread_c_runs_the_queue_on(void **state)
+TEST(a_callback_can_stop_a_sleeper_whichever_thread_c_runs_the_queue_on)
 {
     Queue queue(TW_CLOCK_MANUAL);
     std::stop_source source;
-    tickwheel::Timer stopper(queue, [&] { source.request_stop(); });
+    Timer stopper(queue, [&] { source.request_stop(); });
     Outcome outcome;
 
     await_once(sleep_for(queue, 1h, source.get_token()), outcome);
     stopper.start(1s);
     std::thread(tw_queue_advance, queue.native_handle(), TW_SEC(2)).join();
     assert_resumed_once(outcome, -ECANCELED);
-}
-
-int main()
-{
-    const CMUnitTest tests[] = {
-        cmocka_unit_test(a_sleeper_is_resumed_at_its_time_and_not_before),
-        cmocka_unit_test(a_sleep_of_zero_yields_until_the_next_pass),
-        cmocka_unit_test(a_sleep_allocates_nothing),
-        cmocka_unit_test(a_stop_resumes_the_sleeper_on_the_next_pass),
-        cmocka_unit_test(a_stop_before_or_after_the_sleep_resumes_nobody_twice),
-        cmocka_unit_test(a_callback_can_stop_a_sleeper_that_is_due_with_it),
-        cmocka_unit_test(the_right_to_stop_moves_with_the_queue_to_another_thread),
-        cmocka_unit_test(clear_resumes_each_sleeper_and_spares_the_sleeps_that_follow),
-        cmocka_unit_test(a_queue_that_ends_resumes_its_sleepers_and_refuses_more),
-        cmocka_unit_test(a_sleeper_can_destroy_the_queue_in_a_pass_or_in_clear),
-        cmocka_unit_test(destroying_a_sleeper_cancels_its_sleep),
-        cmocka_unit_test(a_time_point_must_be_of_the_queues_clock),
-        cmocka_unit_test(a_thread_that_takes_the_queue_over_can_stop_its_sleepers),
-        cmocka_unit_test(a_stop_just_before_a_thread_takes_the_queue_over_is_no_race),
-        cmocka_unit_test(a_stop_from_another_thread_aborts_and_says_why),
-        cmocka_unit_test(a_callback_can_stop_a_sleeper_whichever_thread_c_runs_the_queue_on),
-    };
-
-    return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

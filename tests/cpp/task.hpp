@@ -2,12 +2,9 @@
 #ifndef TICKWHEEL_TESTS_CPP_TASK_HPP
 #define TICKWHEEL_TESTS_CPP_TASK_HPP
 
-#include <atomic>
-#include <coroutine>
-#include <exception>
-#include <thread>
-
 #include <tickwheel/coro.hpp>
+
+#include "support.hpp"
 
 /* It starts at once, and frees its frame when it ends. */
 struct Task {

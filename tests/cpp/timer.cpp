@@ -1,17 +1,13 @@
-/* Queue and Timer at work. This program is linked without libtickwheel-uv. */
-#include <functional>
+/* Queue and Timer. This program is linked without libtickwheel-uv. */
 #include <vector>
-
-#ifdef HAS_TIMERFD
-#include <poll.h>
-#endif
 
 #include "support.hpp"
 
-using tickwheel::Queue;
-using tickwheel::Timer;
+static_assert(!std::is_copy_constructible_v<Queue> && !std::is_copy_constructible_v<Timer>);
+static_assert(std::is_nothrow_move_constructible_v<Queue> &&
+              std::is_nothrow_move_constructible_v<Timer>);
 
-static void a_timer_fires_once_and_not_early(void **state)
+TEST(a_timer_fires_once_and_not_early)
 {
     Queue queue(TW_CLOCK_MANUAL);
     int calls = 0;
@@ -21,27 +17,10 @@ static void a_timer_fires_once_and_not_early(void **state)
     timer.start(10ms + 0.1ns);
     assert_int_equal(queue.advance(10ms), 0);
     assert_int_equal(calls, 0);
-    assert_time_equal(timer.remaining(), 1ns);
+    assert_duration_equal(timer.remaining(), 1ns);
     queue.advance(1h);
     assert_int_equal(calls, 1);
-    assert_time_equal(timer.deadline(), tickwheel::never);
-}
-
-static void a_callback_can_stop_the_timer_that_it_is_given(void **state)
-{
-    Queue queue(TW_CLOCK_MANUAL);
-    std::vector<tickwheel::Nanoseconds> times;
-    Timer timer(queue, [&, calls = 0](Timer &self) mutable {
-        times.push_back(queue.now());
-        if (++calls == 2)
-            self.cancel();
-    });
-
-    timer.start(1s, 2s);
-    queue.advance(1h);
-    assert_int_equal(times.size(), 2);
-    assert_time_equal(times[0], 1s);
-    assert_time_equal(times[1], 3s);
+    assert_time_equal(timer.deadline(), never);
 }
 
 static void restart(Timer &timer)
@@ -49,39 +28,40 @@ static void restart(Timer &timer)
     timer.start(1s);
 }
 
-static void any_callable_is_a_callback(void **state)
+TEST(any_callable_is_a_callback)
 {
     Queue queue(TW_CLOCK_MANUAL);
     Timer timers[] = {{queue, restart},
                       {queue, std::function<void(Timer &)>(restart)},
-                      {queue, [](auto &self) { restart(self); }}};
+                      {queue, [](auto &self) { restart(self); }},
+                      {queue, std::bind(restart, std::placeholders::_1)}};
 
     for (Timer &timer : timers)
         timer.start(1s);
     queue.advance(2s);
-    assert_int_equal(queue.stats().fired, 6);
+    assert_int_equal(queue.stats().fired, 8);
 }
 
-static void deadlines_can_be_set_moved_and_cancelled(void **state)
+TEST(deadlines_can_be_set_moved_and_cancelled)
 {
     Queue queue(TW_CLOCK_MANUAL);
     Timer timer(queue, [] {});
 
     queue.advance(1s);
-    timer.start_at(5s, 2s);
+    timer.start_at(TimePoint(5s), 2s);
     assert_time_equal(timer.deadline(), 5s);
     timer.extend(5s);
     assert_time_equal(timer.deadline(), 6s);
     timer.extend_at(queue.now() + 7s);
     assert_time_equal(timer.deadline(), 8s);
-    assert_time_equal(timer.period(), 2s);
+    assert_duration_equal(timer.period(), 2s);
     timer.set_period(3s);
-    assert_time_equal(timer.period(), 3s);
+    assert_duration_equal(timer.period(), 3s);
     assert_true(timer.cancel());
     assert_false(timer.cancel());
 }
 
-static void a_stall_follows_the_missed_policy(void **state)
+TEST(a_stall_follows_the_missed_policy)
 {
     Queue queue(TW_CLOCK_MANUAL);
     uint64_t missed = 0;
@@ -95,33 +75,7 @@ static void a_stall_follows_the_missed_policy(void **state)
     assert_time_equal(timer.deadline(), 650ms);
 }
 
-static void slack_lets_a_timer_be_late(void **state)
-{
-    Queue queue(TW_CLOCK_MANUAL);
-    tickwheel::Nanoseconds fired{};
-    Timer timer(queue, [&] { fired = queue.now(); });
-
-    timer.set_slack(50ms);
-    timer.start(101ms);
-    queue.advance(1s);
-    assert_in_range(fired.count(), TW_MS(102), TW_MS(151));
-}
-
-static void the_c_api_sees_background_timers_through_the_native_handle(void **state)
-{
-    bool alive = false;
-    Queue queue(TW_CLOCK_MANUAL);
-    Timer timer(queue, [] {});
-    const auto note = [](bool now_alive, void *seen) { *static_cast<bool *>(seen) = now_alive; };
-
-    tw_queue_watch(queue.native_handle(), note, &alive);
-    timer.start(1s);
-    assert_true(alive);
-    timer.set_background(true);
-    assert_false(alive);
-}
-
-static void clear_leaves_timers_idle_and_usable(void **state)
+TEST(clear_leaves_timers_idle_and_usable)
 {
     Queue queue(TW_CLOCK_MANUAL);
     int calls = 0;
@@ -130,65 +84,13 @@ static void clear_leaves_timers_idle_and_usable(void **state)
     timer.start(1s);
     queue.clear();
     assert_int_equal(queue.count(), 0);
-    assert_time_equal(queue.next_wake(), tickwheel::never);
+    assert_time_equal(queue.next_wake(), never);
     timer.start(1s);
     queue.advance(1h);
     assert_int_equal(calls, 1);
 }
 
-static void the_default_queue_runs_on_the_real_clock(void **state)
-{
-#ifndef HAS_TIMERFD
-    skip();
-#else
-    const auto began = std::chrono::steady_clock::now();
-    Queue queue;
-    Timer timer(queue, [] {});
-    pollfd wake{queue.fd(), POLLIN, 0};
-
-    assert_int_equal(queue.timeout_ms(), -1);
-    assert_int_equal(queue.advance(1s), -EINVAL);
-    timer.start(5ms);
-    while (timer.pending()) {
-        assert_int_equal(poll(&wake, 1, 30'000), 1);
-        queue.run();
-    }
-    assert_true(std::chrono::steady_clock::now() - began >= 5ms);
-#endif
-}
-
-static void a_bad_option_throws_its_name(void **state)
-{
-    tw_queue_options options{};
-
-    options.tick = 1;
-    assert_true(is_bad_option("`tick`", [&] { Queue queue(options); }));
-    assert_true(is_bad_option("`tick`", [] { Queue queue({2h}); }));
-    options.tick = 0;
-    options.reserved[1] = 1;
-    assert_true(is_bad_option("`reserved`", [&] { Queue queue(options); }));
-}
-
-static void an_exception_from_a_callback_terminates(void **state)
-{
-    Queue queue(TW_CLOCK_MANUAL);
-    Timer timer(queue, std::function<void()>()); /* throws std::bad_function_call */
-
-    timer.start(1s);
-    assert_true(terminates([&] { tw_queue_advance(queue.native_handle(), TW_SEC(1)); }));
-}
-
-static void a_null_callback_throws_at_once(void **state)
-{
-    Queue queue;
-    void (*const null)(Timer &) = nullptr;
-    void (*const null_hook)(const tw_slow_call &) = nullptr;
-
-    assert_true(throws<std::invalid_argument>([&] { Timer timer(queue, null); }));
-    assert_true(throws<std::invalid_argument>([&] { queue.on_slow(1s, null_hook); }));
-}
-
-static void find_leads_to_the_soonest_timer_that_matches(void **state)
+TEST(find_leads_to_the_soonest_timer_that_matches)
 {
     Queue queue(TW_CLOCK_MANUAL);
     Timer timers[] = {{queue, restart}, {queue, restart}, {queue, restart}};
@@ -204,36 +106,283 @@ static void find_leads_to_the_soonest_timer_that_matches(void **state)
     assert_null(queue.find(matters));
 }
 
+TEST(options_and_slack_take_durations)
+{
+    Queue queue({0.25s, 0, TW_CLOCK_MANUAL});
+    TimePoint fired;
+    Timer timer(queue, [&] { fired = queue.now(); });
+
+    timer.start(1ms);
+    queue.advance(1s);
+    assert_time_equal(fired, 250ms);
+    timer.set_slack(2s);
+    timer.start(1ms);
+    queue.advance(1h);
+    assert_in_range(fired.time_since_epoch().count(), TW_MS(1500), TW_MS(3001));
+}
+
+TEST(a_bad_option_throws_its_name)
+{
+    const tw_queue_options reserved{0, 0, TW_CLOCK_MANUAL, nullptr, {0, 1}};
+
+    assert_throws(std::system_error, "`tick`", Queue({1, 0, TW_CLOCK_MANUAL, nullptr, {}}));
+    assert_throws(std::system_error, "`tick`", Queue({2h}));
+    assert_throws(std::system_error, "`reserved`", Queue(reserved));
+}
+
+TEST(an_exception_from_a_callback_terminates)
+{
+    assert_aborts("terminated", [] {
+        Queue queue(TW_CLOCK_MANUAL);
+        Timer timer(queue, [] { throw std::runtime_error("on purpose"); });
+
+        std::set_terminate([] { require(!"terminated"); });
+        timer.start(1s);
+        thrown<std::exception>([&] { return queue.advance(1s); });
+    });
+}
+
+TEST(a_callable_that_is_false_throws_at_once)
+{
+    Queue queue;
+    void (*const null)(Timer &) = nullptr;
+    const std::function<bool(const tw_timer &)> visitor;
+    const std::function<void(const tw_slow_call &)> hook;
+
+    assert_throws(std::invalid_argument, "empty", Timer(queue, null));
+    assert_throws(std::invalid_argument, "empty", Timer(queue, std::function<void()>()));
+    assert_throws(std::invalid_argument, "empty", queue.each(visitor));
+    assert_throws(std::invalid_argument, "empty", queue.find(visitor));
+    assert_throws(std::invalid_argument, "empty", queue.on_slow(1s, hook));
+}
+
 void use_an_older_release(int *calls);
 
-static void code_built_on_an_older_release_shares_the_process(void **state)
+TEST(code_built_on_an_older_release_shares_the_process)
 {
     int older_calls = 0;
-    tickwheel::Queue queue(TW_CLOCK_MANUAL);
+    Queue queue(TW_CLOCK_MANUAL);
 
     use_an_older_release(&older_calls);
     assert_int_equal(older_calls, 1);
     assert_int_equal(queue.run(), 0);
 }
 
-int main()
+TEST(a_callback_that_destroys_its_timer_keeps_its_captures_until_it_returns)
 {
-    const CMUnitTest tests[] = {
-        cmocka_unit_test(a_timer_fires_once_and_not_early),
-        cmocka_unit_test(a_callback_can_stop_the_timer_that_it_is_given),
-        cmocka_unit_test(any_callable_is_a_callback),
-        cmocka_unit_test(deadlines_can_be_set_moved_and_cancelled),
-        cmocka_unit_test(a_stall_follows_the_missed_policy),
-        cmocka_unit_test(slack_lets_a_timer_be_late),
-        cmocka_unit_test(the_c_api_sees_background_timers_through_the_native_handle),
-        cmocka_unit_test(clear_leaves_timers_idle_and_usable),
-        cmocka_unit_test(the_default_queue_runs_on_the_real_clock),
-        cmocka_unit_test(a_bad_option_throws_its_name),
-        cmocka_unit_test(an_exception_from_a_callback_terminates),
-        cmocka_unit_test(a_null_callback_throws_at_once),
-        cmocka_unit_test(find_leads_to_the_soonest_timer_that_matches),
-        cmocka_unit_test(code_built_on_an_older_release_shares_the_process),
-    };
+    Queue queue(TW_CLOCK_MANUAL);
+    std::atomic<int> deaths = 0;
+    int deaths_in_callback = -1;
+    std::optional<Timer> timer;
 
-    return cmocka_run_group_tests(tests, nullptr, nullptr);
+    timer.emplace(queue, [&, token = Token(&deaths)] {
+        timer.reset();
+        deaths_in_callback = *token;
+    });
+    timer->start(1s, 1s);
+    queue.advance(1h);
+    assert_int_equal(deaths_in_callback, 0);
+    assert_int_equal(deaths, 1);
+    assert_int_equal(queue.stats().fired, 1);
+}
+
+TEST(a_callback_can_replace_its_timer)
+{
+    Queue queue(TW_CLOCK_MANUAL);
+    std::atomic<int> deaths = 0;
+    int later_calls = 0;
+    Timer timer(queue, [&, token = Token(&deaths)](Timer &self) {
+        self = Timer(queue, [&later_calls] { later_calls++; });
+        self.start(1s);
+    });
+
+    timer.start(1s, 1s);
+    queue.advance(1h);
+    assert_int_equal(deaths, 1);
+    assert_int_equal(later_calls, 1);
+}
+
+TEST(pending_timers_survive_moves_and_callbacks_get_the_new_owner)
+{
+    Queue queue(TW_CLOCK_MANUAL);
+    std::vector<Timer> timers;
+    std::atomic<int> deaths = 0;
+    size_t right_owners = 0;
+
+    for (size_t i = 0; i < 100; i++) {
+        auto check = [&, i, token = Token(&deaths)](Timer &self) {
+            right_owners += &self == &timers[i];
+        };
+
+        timers.emplace_back(queue, std::move(check)).start(1s);
+    }
+    queue.advance(1s);
+    assert_int_equal(right_owners, 100);
+    timers.clear();
+    assert_int_equal(deaths, 100);
+}
+
+TEST(a_callback_can_move_its_timer)
+{
+    Queue queue(TW_CLOCK_MANUAL);
+    Timer second;
+    Timer first(queue, [&](Timer &self) { second = std::move(self); });
+
+    /* From the second call on, that is an assignment to itself. */
+    first.start(1s, 1s);
+    queue.advance(3s);
+    assert_int_equal(queue.stats().fired, 3);
+    assert_false(first.pending());
+    assert_true(second.pending());
+}
+
+TEST(assigning_to_a_timer_ends_the_one_that_it_held)
+{
+    Queue queue(TW_CLOCK_MANUAL);
+    std::atomic<int> deaths = 0;
+    Timer timer(queue, [token = Token(&deaths)] {});
+    Timer other(queue, [] {});
+
+    timer.start(1s);
+    other.start(2s);
+    timer = std::move(other);
+    assert_int_equal(deaths, 1);
+    assert_int_equal(queue.count(), 1);
+    assert_time_equal(timer.deadline(), 2s);
+}
+
+static void assert_empty(Timer &timer)
+{
+    assert_false(timer.pending());
+    assert_false(timer.cancel());
+    assert_throws(std::logic_error, "is empty", timer.start(1s));
+    assert_throws(std::logic_error, "is empty", timer.remaining());
+}
+
+/* NOLINTBEGIN(bugprone-use-after-move,clang-analyzer-cplusplus.Move): that is what is tested */
+TEST(timers_follow_their_queue_when_it_moves_and_can_outlive_it)
+{
+    std::atomic<int> deaths = 0;
+    Queue first(TW_CLOCK_MANUAL);
+    Timer timer(first, [token = Token(&deaths)] {});
+
+    timer.start(1s, 1s);
+
+    Queue second(std::move(first));
+
+    first.clear();
+    assert_null(first.native_handle());
+    assert_int_equal(first.count(), 0);
+    assert_throws(std::logic_error, "is empty", first.run());
+    assert_throws(std::logic_error, "is empty", first.on_slow(nullptr));
+    timer.extend(2s);
+    second.advance(2s);
+    assert_int_equal(second.stats().fired, 1);
+
+    second = Queue();
+    assert_empty(timer);
+    assert_int_equal(deaths, 0);
+    timer = {};
+    assert_empty(timer);
+    assert_int_equal(deaths, 1);
+}
+/* NOLINTEND(bugprone-use-after-move,clang-analyzer-cplusplus.Move) */
+
+TEST(a_callback_can_destroy_its_queue)
+{
+    int later_calls = 0;
+    std::optional<Queue> queue(std::in_place, TW_CLOCK_MANUAL);
+    Timer last(*queue, [&] { queue.reset(); });
+    Timer due_too(*queue, [&] { later_calls++; });
+    Timer due_later(*queue, [&] { later_calls++; });
+
+    queue->on_slow(0s, [&](const tw_slow_call &) { later_calls++; });
+    last.start(1s, 1s);
+    due_too.start(1s);
+    due_later.start(2s);
+    assert_int_equal(queue->advance(1h), 0);
+    assert_int_equal(later_calls, 0);
+    assert_empty(due_later);
+}
+
+TEST(a_capture_can_be_the_last_owner_of_what_holds_the_queue)
+{
+    struct Service {
+        Queue queue{TW_CLOCK_MANUAL};
+        Timer timer;
+    };
+    auto service = std::make_shared<Service>();
+    const std::weak_ptr<Service> life = service;
+    Queue &queue = service->queue;
+
+    service->timer = Timer(queue, [service] { service->timer = Timer(); });
+    service->timer.start(0s);
+    service.reset();
+    assert_int_equal(queue.run(), 1);
+    assert_true(life.expired());
+}
+
+TEST(a_queue_lists_its_pending_timers)
+{
+    Queue queue(TW_CLOCK_MANUAL);
+    Timer timers[] = {{queue, [] {}}, {queue, [] {}}, {queue, [] {}}};
+    const tw_timer *background = nullptr;
+    tw_ns deadlines = 0;
+
+    timers[0].start(1s);
+    timers[1].start(1h);
+    timers[1].set_background(true);
+
+    const size_t count = queue.each([&](const tw_timer &timer) {
+        deadlines += tw_timer_deadline(&timer);
+        if (tw_timer_background(&timer))
+            background = &timer;
+    });
+
+    assert_int_equal(count, 2);
+    assert_int_equal(deadlines, TW_SEC(3601));
+    assert_ptr_equal(background, timers[1].native_handle());
+    assert_true(timers[1].background());
+    assert_false(timers[0].background());
+}
+
+TEST(a_slow_hook_names_the_callback_follows_a_move_and_can_remove_itself)
+{
+    std::atomic<int> deaths = 0;
+    std::vector<tw_slow_call> reports;
+    Queue first;
+    Queue queue;
+    Timer timer(first, [] { std::this_thread::sleep_for(3ms); });
+
+    first.on_slow(1h, [&](const tw_slow_call &) { fail(); });
+    timer.start(0s);
+    first.run();
+    first.on_slow(2ms, [&, token = Token(&deaths)](const tw_slow_call &call) {
+        queue.on_slow(nullptr);
+        require(*token == 0);
+        reports.push_back(call);
+    });
+    queue = std::move(first);
+    for (int call = 0; call < 2; call++) {
+        timer.start(0s);
+        assert_int_equal(queue.run(), 1);
+    }
+    assert_int_equal(deaths, 1);
+    assert_int_equal(reports.size(), 1);
+    assert_ptr_equal(reports[0].data, timer.native_handle()->data);
+    assert_at_least(reports[0].took, TW_MS(2));
+}
+
+TEST(count_within_takes_a_duration)
+{
+    Queue queue(TW_CLOCK_MANUAL);
+    Timer timer(queue, [] {});
+
+    timer.start(1s);
+    queue.advance(1s);
+    timer.start(1s);
+    queue.jump(1s + 50ms);
+    queue.run();
+    assert_int_equal(tickwheel::count_within(queue.stats(), 10ms), 1);
+    assert_int_equal(tickwheel::count_within(queue.stats(), 0.1s), 2);
 }

@@ -1,27 +1,31 @@
-/* Times as they go in and come out. */
-#include <algorithm>
+/* Durations and times as they go in and come out. This program is linked without libtickwheel-uv.
+ */
 #include <limits>
-#include <tuple>
 
 #include "support.hpp"
 
-using std::chrono::duration;
-using std::chrono::steady_clock;
-using tickwheel::Nanoseconds;
-using tickwheel::never;
+using std::chrono::duration, std::chrono::steady_clock, std::chrono::system_clock;
+using tickwheel::Deadline, tickwheel::Duration;
 
-static_assert(std::is_same_v<Nanoseconds, std::chrono::nanoseconds>);
-static_assert(never > 100 * 366 * 24h && never + never > never);
+struct GameClock {
+    using duration = std::chrono::milliseconds;
+};
 
-static constexpr tw_ns ns(tickwheel::Duration duration)
+static_assert(!std::is_convertible_v<int, Duration>, "a bare number has no unit");
+static_assert(!std::is_convertible_v<TimePoint, Duration>, "a time is no delay");
+static_assert(!std::is_convertible_v<steady_clock::time_point, Duration>);
+static_assert(!std::is_convertible_v<Nanoseconds, Deadline>, "a delay is no time");
+static_assert(!std::is_convertible_v<Duration, Deadline>);
+static_assert(!std::is_convertible_v<std::chrono::time_point<GameClock>, Deadline>);
+
+static constexpr tw_ns ns(Duration duration)
 {
     return duration.ns();
 }
 
 static_assert(ns(5ms) == 5'000'000 && ns(1.5s) == 1'500'000'000, "constants stay constant");
-static_assert(!std::is_convertible_v<int, tickwheel::Duration>, "a bare number has no unit");
 
-static void whole_units_are_exact(void **state)
+TEST(whole_units_are_exact)
 {
     assert_int_equal(ns({}), 0);
     assert_int_equal(ns(1ns), 1);
@@ -31,7 +35,7 @@ static void whole_units_are_exact(void **state)
     assert_int_equal(ns(never - 1ns), never.count() - 1);
 }
 
-static void negative_and_nan_become_zero(void **state)
+TEST(negative_and_nan_become_zero)
 {
     assert_int_equal(ns(-1ns), 0);
     assert_int_equal(ns(std::chrono::hours::min()), 0);
@@ -40,7 +44,7 @@ static void negative_and_nan_become_zero(void **state)
     assert_int_equal(ns(duration<double>(std::numeric_limits<double>::quiet_NaN())), 0);
 }
 
-static void huge_durations_saturate(void **state)
+TEST(huge_durations_saturate)
 {
     assert_int_equal(ns(4'611'686'018s), 4'611'686'018'000'000'000);
     assert_int_equal(ns(4'611'686'019s), TW_NEVER);
@@ -55,7 +59,7 @@ static void huge_durations_saturate(void **state)
     assert_int_equal(ns(never), TW_NEVER);
 }
 
-static void fractions_of_a_nanosecond_round_up(void **state)
+TEST(fractions_of_a_nanosecond_round_up)
 {
     using Picoseconds = duration<uint64_t, std::pico>;
 
@@ -67,7 +71,7 @@ static void fractions_of_a_nanosecond_round_up(void **state)
     assert_int_equal(ns(duration<double, std::atto>(std::numeric_limits<double>::denorm_min())), 1);
 }
 
-static void odd_periods_are_exact(void **state)
+TEST(odd_periods_are_exact)
 {
     using Frames = duration<int64_t, std::ratio<1001, 30000>>;
     using Ticks = duration<int64_t, std::ratio<1, INT64_MAX>>;
@@ -80,88 +84,72 @@ static void odd_periods_are_exact(void **state)
     assert_int_equal(ns(Ticks(INT64_MAX / 3)), 333'333'334);
 }
 
-static void everyday_decimals_gain_no_nanosecond(void **state)
+TEST(everyday_decimals_gain_no_nanosecond)
 {
     assert_int_equal(ns(duration<double>(0.1)), 100'000'000);
     assert_int_equal(ns(duration<double, std::milli>(2.5)), 2'500'000);
     assert_int_equal(ns(duration<float>(1000.25F)), 1'000'250'000'000);
 }
 
-static void arithmetic_on_results_is_the_standard_librarys(void **state)
+TEST(what_is_as_large_as_never_is_never_both_ways)
 {
-    tickwheel::Queue queue(TW_CLOCK_MANUAL);
-    tickwheel::Timer timer(queue, [] {});
-    Nanoseconds jittered = 1s;
+    Queue queue;
+    Timer timer(queue, [] {});
+    const Deadline times[] = {queue.now() + never, TimePoint::max(), steady_clock::now() + never,
+                              std::chrono::time_point<steady_clock, duration<int8_t>>::max()};
 
-    queue.advance(10s);
-    timer.start(2s);
-    jittered += jittered / 100 * -10;
-
-    const std::chrono::time_point<steady_clock, Nanoseconds> point =
-        std::chrono::time_point_cast<Nanoseconds>(steady_clock::time_point(queue.now()));
-
-    assert_time_equal(queue.now() - timer.deadline(), -2s);
-    assert_time_equal(jittered, 900ms);
-    assert_time_equal(point.time_since_epoch(), 10s);
-    assert_time_equal(std::min(1s % timer.remaining(), timer.remaining()), 1s);
-    assert_true(std::tuple(timer.remaining()) > std::tuple(-1s));
-#ifdef __cpp_lib_three_way_comparison
-    assert_true(std::is_gt(timer.remaining() <=> -1s));
-#endif
-}
-
-static void the_time_until_a_deadline_that_has_passed_is_no_delay(void **state)
-{
-    tickwheel::Queue queue(TW_CLOCK_MANUAL);
-    tickwheel::Timer timer(queue, [] {});
-
-    queue.advance(2s);
-    timer.start(1s - queue.now());
-    assert_int_equal(queue.run(), 1);
-}
-
-static void an_advance_by_a_negative_time_moves_nothing(void **state)
-{
-    tickwheel::Queue queue(TW_CLOCK_MANUAL);
-    tickwheel::Timer timer(queue, [] {});
-
-    queue.advance(2s);
-    timer.start(1s, 1s);
-    assert_int_equal(queue.advance(1s - queue.now()), 0);
-    assert_int_equal(queue.jump(1s - queue.now()), 0);
-    assert_time_equal(queue.now(), 2s);
-    assert_int_equal(queue.stats().fired, 0);
-}
-
-static void what_is_as_large_as_never_is_never_both_ways(void **state)
-{
-    tickwheel::Queue queue(TW_CLOCK_MANUAL);
-    tickwheel::Timer timer(queue, [] {});
-
-    queue.advance(1s);
-    timer.start_at(queue.now() + never, never + 1h);
-    assert_int_equal(tw_timer_deadline(timer.native_handle()), TW_NEVER);
-    assert_time_equal(timer.deadline(), never);
-    assert_time_equal(timer.remaining(), never);
-    assert_time_equal(timer.period(), never);
+    for (const Deadline time : times) {
+        timer.start_at(time, never + 1h);
+        assert_int_equal(tw_timer_deadline(timer.native_handle()), TW_NEVER);
+        assert_time_equal(timer.deadline(), never);
+        assert_duration_equal(timer.remaining(), never);
+        assert_duration_equal(timer.period(), never);
+    }
     timer.start(never - 1ns);
     assert_time_equal(timer.deadline(), never);
 }
 
-int main()
+TEST(a_standard_time_point_is_a_time_on_the_clock_of_its_kind)
 {
-    const CMUnitTest tests[] = {
-        cmocka_unit_test(whole_units_are_exact),
-        cmocka_unit_test(negative_and_nan_become_zero),
-        cmocka_unit_test(huge_durations_saturate),
-        cmocka_unit_test(fractions_of_a_nanosecond_round_up),
-        cmocka_unit_test(odd_periods_are_exact),
-        cmocka_unit_test(everyday_decimals_gain_no_nanosecond),
-        cmocka_unit_test(arithmetic_on_results_is_the_standard_librarys),
-        cmocka_unit_test(the_time_until_a_deadline_that_has_passed_is_no_delay),
-        cmocka_unit_test(an_advance_by_a_negative_time_moves_nothing),
-        cmocka_unit_test(what_is_as_large_as_never_is_never_both_ways),
-    };
+    constexpr auto new_year_2040 = 2'208'988'800s;
+    Queue wall(TW_CLOCK_WALL);
+    Queue monotonic;
+    Timer dated(wall, [] {});
+    Timer steady(monotonic, [] {});
+    const TimePoint before = monotonic.now();
 
-    return cmocka_run_group_tests(tests, nullptr, nullptr);
+    dated.start_at(system_clock::time_point(new_year_2040));
+    assert_time_equal(dated.deadline(), new_year_2040);
+    dated.extend_at(system_clock::time_point(-1h));
+    assert_time_equal(dated.deadline(), 0s);
+    steady.start_at(steady_clock::now() + 1h);
+    assert_true(before + 1h <= steady.deadline() && steady.deadline() <= monotonic.now() + 61min);
+}
+
+static void assert_refused(tw_clock clock, Deadline deadline)
+{
+    std::atomic<int> deaths = 0;
+    Queue queue(clock);
+    Timer timer(queue, [] {});
+    Manager manager = Manager::polled(clock);
+    ScopedTimer scoped(manager, [] {});
+
+    timer.start_at(TimePoint(5s));
+    assert_throws(std::invalid_argument, "another clock", timer.start_at(deadline));
+    assert_throws(std::invalid_argument, "another clock", timer.extend_at(deadline));
+    assert_throws(std::invalid_argument, "another clock", scoped.start_at(deadline));
+    assert_throws(std::invalid_argument, "another clock", manager.reset_at(1, deadline));
+    assert_throws(std::invalid_argument, "another clock",
+                  manager.schedule_at(deadline, [token = Token(&deaths)] {}));
+    assert_time_equal(timer.deadline(), 5s);
+    assert_int_equal(manager.stats().started, 0);
+    assert_int_equal(deaths, 1);
+}
+
+TEST(a_time_point_of_another_clock_throws)
+{
+    assert_refused(TW_CLOCK_MONOTONIC, system_clock::now());
+    assert_refused(TW_CLOCK_WALL, steady_clock::now());
+    assert_refused(TW_CLOCK_MANUAL, steady_clock::now());
+    assert_refused(TW_CLOCK_MANUAL, system_clock::now());
 }
