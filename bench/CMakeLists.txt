@@ -6,24 +6,27 @@ endif()
 pkg_check_modules(LIBEVENT_CORE QUIET libevent_core libevent_pthreads)
 find_path(LIBEV_INCLUDE_DIR ev.h)
 find_library(LIBEV_LIBRARY ev)
+find_path(ASIO_INCLUDE_DIR asio.hpp)
 find_program(PYTHON3 python3)
 if(NOT LIBEVENT_CORE_FOUND OR NOT LIBEV_INCLUDE_DIR OR NOT LIBEV_LIBRARY OR NOT PYTHON3
-   OR NOT BUILD_SHARED_LIBS)
-  message(STATUS "Skipping the benchmark: it needs libevent, libev, Python and shared libraries")
+   OR NOT ASIO_INCLUDE_DIR OR NOT CMAKE_CXX_COMPILER OR NOT BUILD_SHARED_LIBS)
+  message(STATUS "Skipping the benchmark: it needs libevent, libev, Asio, C++, Python and shared "
+                 "libraries")
   return()
 endif()
 
 add_library(tickwheel-bench-objects OBJECT
-  clock.c main.c process.c
+  clock.c main.c process.c cpp/lambda.cpp
   patterns/floor.c patterns/libevent.c patterns/manager.c patterns/patterns.c
   server/adapter_timers.c server/client.c server/scenarios.c server/server.c server/uv_timers.c
   single/evict.c single/libev.c single/libevent.c single/libuv.c single/queue.c single/queues.c
   single/wheel.c single/workloads.c
   threads/load.c threads/manager.c threads/plain_libuv.c threads/worker.c)
 tickwheel_warnings(tickwheel-bench-objects)
+target_compile_features(tickwheel-bench-objects PRIVATE cxx_std_17)
 target_include_directories(tickwheel-bench-objects PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
 target_include_directories(tickwheel-bench-objects SYSTEM PRIVATE
-  ${LIBEVENT_CORE_INCLUDE_DIRS} ${LIBEV_INCLUDE_DIR})
+  ${LIBEVENT_CORE_INCLUDE_DIRS} ${LIBEV_INCLUDE_DIR} ${ASIO_INCLUDE_DIR})
 target_link_libraries(tickwheel-bench-objects PUBLIC tickwheel-uv)
 
 # libev exports its own imitation of libevent's functions, so libevent has to come first.

@@ -32,6 +32,7 @@ extern const struct workload pattern_workloads[];
 extern const struct workload firing_workloads[];
 extern const struct workload worker_workloads[];
 extern const struct workload server_workloads[];
+extern const struct workload cpp_workloads[];
 
 /* Prints a figure. The name of a metric ends in its unit. */
 void report_figure(const char *metric, double value);

@@ -11,8 +11,9 @@
 enum { EXIT_USAGE = 2, MAX_TIMERS = 20000000, MAX_SHORTEN = 1000 };
 
 static const struct workload *const families[] = {
-    single_workloads, queue_workloads,  evict_workloads,  pattern_workloads,
-    firing_workloads, worker_workloads, server_workloads, NULL,
+    single_workloads,  queue_workloads,  evict_workloads,
+    pattern_workloads, firing_workloads, worker_workloads,
+    server_workloads,  cpp_workloads,    NULL,
 };
 
 void report_figure(const char *metric, double value)

@@ -29,7 +29,7 @@ double cpu_ns(void);
 void stay_on_processor(unsigned index);
 
 /* Exits with the name of a call and its error, which is an errno of either sign. */
-_Noreturn void fail(int error, const char *call);
+__attribute__((noreturn)) void fail(int error, const char *call);
 
 static inline void require(int result, const char *call)
 {

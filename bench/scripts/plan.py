@@ -14,7 +14,7 @@ LAST_RELEASE = "0.3.0"
 TOO_OLD: dict[str, tuple[str, ...]] = {"evict": ("0.1.0",)}
 
 OURS = """wheel queue queue-at queue-delay queue-clear queue-free adapter
-          manager manager-limit manager-batch program""".split()
+          manager manager-limit manager-batch program schedule scoped-timer""".split()
 
 # How many times worse than the last release's any figure of ours may be.
 WORST_REGRESSION = 1.1
@@ -74,6 +74,7 @@ PARTS = {
         Row("release", LOCKED, [K], ANY),
         Row("handoff", LOCKED, [K], SEVERAL),
         Row("many", LOCKED, [M], ANY),
+        Row("lambda", "schedule scoped-timer multimap asio", [K], releases=()),
     ]),
     "firing": Part(60, 3, [
         Row("load", "manager manager-batch plain-libuv", [M]),
@@ -140,6 +141,8 @@ TARGETS = [
     Target("pair many", "manager", "time_ns", 0.35, "libevent-locked", goal=0.2, threads=SEVERAL),
     Target("release", "manager", "time_ns", 0.5, "libevent-locked", threads=SEVERAL),
     Target("handoff", "manager", "time_ns", 0.7, "libevent-locked"),
+    Target("lambda", "schedule", "cpu_ns", 1, "multimap", goal=0.5),
+    Target("lambda", "scoped-timer", "cpu_ns", 1.7, "multimap", goal=1),
     Target("load", "manager manager-batch", "cpu_ns", 0.125, "plain-libuv", goal=0.08),
     Target("load", "manager manager-batch", "start_ns", 2, "plain-libuv"),
     # These are 88 and 80 bytes for a timer, and less than one for its share of the process.

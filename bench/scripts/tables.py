@@ -219,5 +219,7 @@ def make_tables(figures: Figures, machines: dict[str, str]) -> dict[str, list[st
             metrics(start_ns="one start, ns", cpu_ns="CPU per timer, ns", bytes="bytes per timer",
                     p99_ms="p99 lateness, ms", early="early")),
         "worker": one_each(figures, WORKER),
+        "lambda": grid(figures, "", metrics(cpu_ns="CPU for a start and cancel, ns"),
+                       subjects("schedule scoped-timer multimap asio"), workload="lambda"),
         "losses": losses(figures),
     }
