@@ -36,6 +36,7 @@ endfunction()
 add_subdirectory(support)
 add_subdirectory(wheel)
 add_subdirectory(queue)
+add_subdirectory(manager)
 add_subdirectory(cpp)
 
 if(TICKWHEEL_FUZZ)
@@ -44,7 +45,6 @@ endif()
 
 if(LIBUV_FOUND)
   add_subdirectory(uv)
-  add_subdirectory(manager)
   add_subdirectory(examples)
 endif()
 

@@ -1,59 +1,60 @@
-add_library(manager_harness STATIC harness.c host.c)
+add_library(manager_harness OBJECT harness.c)
 target_include_directories(manager_harness PUBLIC ${PROJECT_SOURCE_DIR}/include)
-target_link_libraries(manager_harness PUBLIC test_support tickwheel::libuv)
+target_link_libraries(manager_harness PUBLIC test_support)
 
-# Makes the tests "manager.<name>" and "manager.<name>_attached" from one program, which is linked
-# with the libraries that follow `source`.
-function(test_both_drivers name source)
-  tickwheel_test(${name} SOURCES ${source} LIBRARIES manager_harness ${ARGN})
-  add_test(NAME manager.${name}_attached COMMAND test_manager_${name} attached)
-  set_tests_properties(manager.${name}_attached PROPERTIES TIMEOUT 120)
+tickwheel_test(polled SOURCES polled.c users_loop.c LIBRARIES manager_harness tickwheel)
+
+if(NOT LIBUV_FOUND)
+  return()
+endif()
+
+tickwheel_test(attach SOURCES attach.c users_loop.c LIBRARIES manager_harness tickwheel-uv)
+
+add_library(manager_drivers OBJECT drivers.c poller.c)
+target_link_libraries(manager_drivers PUBLIC manager_harness tickwheel::libuv)
+
+# Takes the arguments of tickwheel_test(). The test "manager.<name>" runs the program on the
+# manager's own threads, and "manager.<name>_<driver>" on each of the other drivers in drivers.h.
+function(test_each_driver name)
+  tickwheel_test(${name} ${ARGN} manager_harness manager_drivers)
+  foreach(driver attached polled)
+    add_test(NAME manager.${name}_${driver} COMMAND test_manager_${name} ${driver})
+    set_tests_properties(manager.${name}_${driver} PROPERTIES TIMEOUT 120)
+  endforeach()
 endfunction()
 
-foreach(topic workers schedule batch cancel reset manual modes shutdown loop races volume
-              order each slow model stress releases)
-  test_both_drivers(${topic} ${topic}.c tickwheel-uv)
-endforeach()
+test_each_driver(calls
+  SOURCES batch.c cancel.c each.c loop.c manual.c modes.c releases.c schedule.c shutdown.c
+          slow.c workers.c
+  LIBRARIES tickwheel-uv)
+
+# Without a timerfd, the driver `polled` goes by the timeout already.
+if(TICKWHEEL_TIMERFD)
+  add_test(NAME manager.calls_timeout COMMAND test_manager_calls timeout)
+  set_tests_properties(manager.calls_timeout PROPERTIES TIMEOUT 120)
+endif()
+
+test_each_driver(races SOURCES freeing.c ledger.c model.c order.c races.c LIBRARIES tickwheel-uv)
 
 # In this build a few timers take the paths that otherwise need thousands, and threads share shards.
 add_library(manager_low_thresholds STATIC ${PROJECT_SOURCE_DIR}/src/tickwheel-uv.c)
 tickwheel_warnings(manager_low_thresholds)
-target_compile_definitions(manager_low_thresholds PRIVATE TW__LOW_THRESHOLDS)
-target_compile_options(manager_low_thresholds PRIVATE -UNDEBUG)
-target_link_libraries(manager_low_thresholds PUBLIC
-  tickwheel-low-thresholds tickwheel::libuv Threads::Threads ${TICKWHEEL_LIBATOMIC})
+target_include_directories(manager_low_thresholds PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(manager_low_thresholds PUBLIC tickwheel-low-thresholds tickwheel::libuv)
 
-foreach(topic order model stress)
-  test_both_drivers(${topic}_low_thresholds ${topic}.c manager_low_thresholds)
-endforeach()
-
-add_library(manager_static STATIC
-  ${PROJECT_SOURCE_DIR}/src/tickwheel.c ${PROJECT_SOURCE_DIR}/src/tickwheel-uv.c)
-target_link_libraries(manager_static PUBLIC manager_harness)
-test_both_drivers(locks locks.c manager_static)
-target_include_directories(test_manager_locks PRIVATE ${PROJECT_SOURCE_DIR}/src)
-
-tickwheel_test(attach SOURCES attach.c LIBRARIES manager_harness tickwheel-uv)
-
-if(TICKWHEEL_LINUX)
-  test_both_drivers(linux linux.c tickwheel-uv)
-  tickwheel_test(freeing SOURCES freeing.c
-                 LIBRARIES manager_harness tickwheel-objects tickwheel-uv-objects)
-  target_link_options(test_manager_freeing PRIVATE LINKER:--wrap=uv_mutex_unlock)
-endif()
+test_each_driver(low_thresholds
+  SOURCES ids.c ledger.c model.c order.c
+  LIBRARIES manager_low_thresholds)
 
 # Only a timerfd follows the mock clock.
-set(on_mock_clock tickwheel-objects tickwheel-uv-objects mock_clock)
 if(TICKWHEEL_TIMERFD)
-  test_both_drivers(wall wall.c ${on_mock_clock})
-  test_both_drivers(odd_clocks odd_clocks.c ${on_mock_clock})
-  target_include_directories(test_manager_odd_clocks PRIVATE ${PROJECT_SOURCE_DIR}/src)
-  test_both_drivers(crosstalk crosstalk.c ${on_mock_clock})
+  test_each_driver(mocked
+    SOURCES clocks.c locks.c
+    LIBRARIES tickwheel-objects tickwheel-uv-objects mock_clock)
 endif()
 
 # These need crowds, and their threads take turns, so ThreadSanitizer would be slow for nothing.
 if(TICKWHEEL_TIMERFD AND NOT CMAKE_C_FLAGS MATCHES "sanitize=thread")
-  test_both_drivers(busy busy.c ${on_mock_clock})
-  test_both_drivers(memory memory.c ${on_mock_clock})
-  target_link_options(test_manager_memory PRIVATE LINKER:--wrap=mmap,--wrap=munmap)
+  target_sources(test_manager_mocked PRIVATE busy.c memory.c)
+  target_link_options(test_manager_mocked PRIVATE LINKER:--wrap=mmap,--wrap=munmap,--wrap=madvise)
 endif()

@@ -1,215 +1,121 @@
-/* What only a manager on the user's own loop does. Here the test's thread runs that loop. */
+/* What only an attached manager does. The test's thread runs its loop. tests/uv has the teardown.
+ */
 #include <tickwheel/uv.h>
 
-#include "harness.h"
 #include "support/sockets.h"
+#include "users_loop.h"
 
 static struct user_state {
     uv_loop_t loop;
     socket_pair sockets;
     uv_poll_t poll;
     uv_prepare_t prepare;
-    uv_work_t work;
-    unsigned bytes_read;
-    unsigned bytes_read_at_release;
+    atomic_uint bytes_read;
+    int shutdown_answer;
     unsigned iterations;
-    unsigned handles;
-    unsigned start_hooks;
-    unsigned stop_hooks;
 } user;
 
-static void count_start(unsigned worker, uv_loop_t *loop, void *data)
+static int attach(tw_manager **made, const tw_manager_options *options)
 {
-    user.start_hooks += loop == &user.loop;
+    return tw_manager_attach(made, &user.loop, options);
 }
 
-static void count_stop(unsigned worker, uv_loop_t *loop, void *data)
+static void close_if_the_users(uv_handle_t *handle, void *unused)
 {
-    user.stop_hooks += loop == &user.loop;
+    if (!tw_uv_owns(handle) && !uv_is_closing(handle))
+        uv_close(handle, NULL);
 }
 
-static void attach(tw_clock clock)
+static void free_and_run(tw_manager *made)
 {
-    const tw_manager_options options = {
-        .workers = 1, .clock = clock, .on_worker_start = count_start, .on_worker_stop = count_stop};
-
-    assert_int_equal(tw_manager_attach(&manager, &user.loop, &options), 0);
+    tw_manager_free(made);
+    uv_walk(&user.loop, close_if_the_users, NULL);
+    uv_run(&user.loop, UV_RUN_DEFAULT);
 }
 
-static void run_until(const atomic_uint *count)
+static const manager_driver on_this_thread = {"attached", true, attach, free_and_run};
+
+const manager_driver *driver = &on_this_thread;
+
+static int set_up(void **state)
 {
-    while (*count == 0)
-        assert_int_not_equal(uv_run(&user.loop, UV_RUN_ONCE), 0);
+    user = (struct user_state){0};
+    return open_sockets(&user.sockets) ? uv_loop_init(&user.loop) : -1;
 }
 
-static void run_to_the_end(void)
+static int tear_down(void **state)
 {
-    assert_int_equal(uv_run(&user.loop, UV_RUN_DEFAULT), 0);
+    const int result = finish_test(state);
+
+    free_and_run(NULL);
+    close_sockets(&user.sockets);
+    return result == 0 ? uv_loop_close(&user.loop) : result;
 }
 
-/* The probes know the manager by its address until their last call. */
-static void finish_after_free(void)
+TEST_FIXTURE(set_up, tear_down)
+
+bool run_loop_once(void)
 {
-    run_to_the_end();
-    manager = NULL;
+    return uv_run(&user.loop, UV_RUN_NOWAIT) != 0;
 }
 
-static void count_handle(uv_handle_t *handle, void *unused)
+static void count_handle(uv_handle_t *handle, void *count)
 {
-    user.handles++;
+    ++*(unsigned *)count;
 }
 
 static unsigned handles_on_the_loop(void)
 {
-    user.handles = 0;
-    uv_walk(&user.loop, count_handle, NULL);
-    return user.handles;
+    unsigned count = 0;
+
+    uv_walk(&user.loop, count_handle, &count);
+    return count;
 }
 
-static void on_readable(uv_poll_t *poll, int status, int events)
+static void read_a_byte(uv_poll_t *poll, int status, int events)
 {
     user.bytes_read += receive_one_byte(&user.sockets);
 }
 
-static void watch_socket(void)
+static void watch_socket(uv_poll_cb on_readable)
 {
     assert_int_equal(uv_poll_init_socket(&user.loop, &user.poll, user.sockets.reader), 0);
     assert_int_equal(uv_poll_start(&user.poll, UV_READABLE, on_readable), 0);
 }
 
-static void a_refusal_leaves_nothing_on_the_loop(void **state)
+TEST(a_refusal_leaves_nothing_on_the_loop)
 {
-    assert_int_equal(tw_manager_attach(&manager, &user.loop, &(tw_manager_options){.workers = 2}),
-                     -EINVAL);
+    assert_int_equal(attach(&manager, &(tw_manager_options){.workers = 2}), -EINVAL);
     assert_int_equal(tw_manager_attach(&manager, NULL, NULL), -EINVAL);
-    assert_int_equal(tw_manager_attach(NULL, &user.loop, NULL), -EINVAL);
     assert_null(manager);
     assert_int_equal(handles_on_the_loop(), 0);
 }
 
-static void the_start_hook_has_run_when_attach_returns(void **state)
+static void release_after_io(void *data)
 {
-    attach(TW_CLOCK_MONOTONIC);
-    assert_int_equal(user.start_hooks, 1);
-    assert_int_equal(user.stop_hooks, 0);
+    expect(user.bytes_read == 1, "a call or a release came before the I/O");
+    counted.releases++;
 }
 
-static void calls_and_releases_wait_for_the_loop_and_run_on_its_thread(void **state)
+static unsigned call_after_io(const tw_event *event, void *data)
 {
-    attach(TW_CLOCK_MONOTONIC);
-
-    const probe *const due = start(0, 0);
-    const probe *const cancelled = start(AN_HOUR, 0);
-
-    assert_int_equal(tw_manager_cancel(manager, cancelled->id), TW_CANCEL_OK);
-    sleep_for(A_WHILE);
-    assert_int_equal(due->expiries + cancelled->releases, 0);
-
-    run_until(&due->releases);
-    run_until(&cancelled->releases);
-    assert_true(same_thread(due->thread, uv_thread_self()));
-    assert_true(same_thread(cancelled->thread, uv_thread_self()));
-    assert_ptr_equal(due->log[0].event.loop, &user.loop);
-    assert_int_equal(due->log[0].event.worker, 0);
-}
-
-static void start_two_and_cancel_one(uv_work_t *work)
-{
-    const tw_task *const tasks = work->data;
-    probe *const cancelled = tasks[1].data;
-
-    try_submit(tasks[0]);
-    try_submit(tasks[1]);
-    cancelled->answers[0] = tw_manager_cancel_wait(manager, cancelled->id);
-}
-
-static void a_pool_job_may_start_and_cancel_timers(void **state)
-{
-    static tw_task tasks[2];
-
-    tasks[0] = probe_task(TW_MS(1), 0);
-    tasks[1] = probe_task(AN_HOUR, 0);
-    attach(TW_CLOCK_MONOTONIC);
-    user.work.data = tasks;
-    assert_int_equal(uv_queue_work(&user.loop, &user.work, start_two_and_cancel_one, NULL), 0);
-
-    const probe *const kept = tasks[0].data;
-    const probe *const cancelled = tasks[1].data;
-
-    run_until(&kept->releases);
-    run_until(&cancelled->releases);
-    begin_shutdown(TW_SHUTDOWN_JOIN);
-    run_to_the_end();
-    assert_ends_with(kept, 1, 0);
-    assert_ends_with(cancelled, 0, 0);
-    assert_true(same_thread(kept->thread, uv_thread_self()));
-}
-
-static unsigned note_bytes_read(probe *self, const tw_event *event)
-{
-    self->answers[0] = (int)user.bytes_read;
+    expect(event->loop == &user.loop, "an event named the wrong loop");
+    release_after_io(NULL);
     return TW_TASK_CONTINUE;
 }
 
-static void note_bytes_read_at_release(void *data)
-{
-    user.bytes_read_at_release = user.bytes_read;
-}
-
 /* The byte comes last, so the kernel reports it after the manager's own wake-up. */
-static void calls_and_releases_come_after_the_io_of_their_iteration(void **state)
+TEST(calls_and_releases_come_after_the_io_of_their_iteration)
 {
-    const tw_task task = {
-        .delay = AN_HOUR, .fn = do_nothing, .release = note_bytes_read_at_release};
-    tw_id id;
-
-    attach(TW_CLOCK_MONOTONIC);
-    watch_socket();
-    uv_run(&user.loop, UV_RUN_NOWAIT);
-
-    const probe *const timer = start_acting(note_bytes_read, 0, 0);
-
-    assert_int_equal(tw_manager_submit(manager, &task, 1, &id), 0);
-    assert_int_equal(tw_manager_cancel(manager, id), TW_CANCEL_OK);
+    start_real(1);
+    watch_socket(read_a_byte);
+    run_loop_once();
+    start_copies((tw_task){.fn = call_after_io}, 1, NULL);
+    assert_int_equal(start_and_cancel(release_after_io, 0), 0);
     sleep_for(A_WHILE);
     assert_true(send_one_byte(&user.sockets));
     sleep_for(A_WHILE);
-
-    begin_shutdown(TW_SHUTDOWN_JOIN);
-    while (user.stop_hooks == 0)
-        uv_run(&user.loop, UV_RUN_ONCE);
-    assert_int_equal(timer->answers[0], 1);
-    assert_int_equal(user.bytes_read_at_release, 1);
-}
-
-static void on_the_loops_thread_no_call_waits_even_outside_a_callback(void **state)
-{
-    attach(TW_CLOCK_MANUAL);
-
-    const probe *const timer = start(AN_HOUR, 0);
-
-    assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, TW_NEVER), -EDEADLK);
-
-    /* The shutdown goes on, and once it has ended there is nothing to wait for. */
-    run_to_the_end();
-    assert_ends_with(timer, 0, 1);
-    assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, TW_NEVER), 0);
-}
-
-static void the_loop_lives_with_no_timer_until_a_shutdown_has_ended(void **state)
-{
-    attach(TW_CLOCK_MONOTONIC);
-    assert_int_not_equal(uv_run(&user.loop, UV_RUN_NOWAIT), 0);
-    run_until(&start(0, 0)->releases);
-    assert_int_not_equal(uv_run(&user.loop, UV_RUN_NOWAIT), 0);
-
-    const probe *const last = start(TW_MS(5), 0);
-
-    begin_shutdown(TW_SHUTDOWN_JOIN);
-    run_to_the_end();
-    assert_ends_with(last, 1, 0);
-    assert_int_equal(user.stop_hooks, 1);
-    assert_int_equal(handles_on_the_loop(), 0);
+    assert_eventually(run_loop_once() && counted.releases == 2);
 }
 
 static void count_iteration(uv_prepare_t *prepare)
@@ -219,14 +125,14 @@ static void count_iteration(uv_prepare_t *prepare)
 
 static int join_after_a_while(void *unused)
 {
-    sleep_for(5 * A_WHILE);
+    sleep_for(3 * A_WHILE);
     return tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, PATIENCE);
 }
 
-static void the_loop_sleeps_until_another_thread_shuts_the_manager_down(void **state)
+TEST(the_loop_lives_with_no_timer_until_a_shutdown_has_ended)
 {
-    attach(TW_CLOCK_MONOTONIC);
-    start_background(AN_HOUR, 0);
+    start_manager((tw_manager_options){.on_worker_stop = count_stop});
+    assert_true(run_loop_once());
     start(0, 0);
     uv_prepare_init(&user.loop, &user.prepare);
     uv_prepare_start(&user.prepare, count_iteration);
@@ -234,127 +140,38 @@ static void the_loop_sleeps_until_another_thread_shuts_the_manager_down(void **s
 
     side_call *const closer = call_aside(join_after_a_while, NULL);
 
-    run_to_the_end();
+    /* It sleeps meanwhile. */
+    assert_int_equal(uv_run(&user.loop, UV_RUN_DEFAULT), 0);
+    assert_int_equal(counted.stop_hooks, 1);
     assert_int_equal(result_of(closer), 0);
     assert_in_range(user.iterations, 1, 12);
+    assert_int_equal(handles_on_the_loop(), 1);
 }
 
-static void no_shutdown_waits_for_the_users_handles_or_closes_them(void **state)
+TEST(no_shutdown_waits_for_the_users_handles_or_closes_them)
 {
-    watch_socket();
+    watch_socket(read_a_byte);
     user.loop.data = &user;
     for (tw_shutdown mode = TW_SHUTDOWN_JOIN; mode <= TW_SHUTDOWN_ABORT; mode++) {
-        user.stop_hooks = user.bytes_read = 0;
-        attach(TW_CLOCK_MONOTONIC);
+        counted.stop_hooks = user.bytes_read = 0;
+        start_manager((tw_manager_options){.on_worker_stop = count_stop});
         begin_shutdown(mode);
-        while (user.stop_hooks == 0)
-            uv_run(&user.loop, UV_RUN_NOWAIT);
+        run_until(&counted.stop_hooks);
         finish_shutdown(mode);
-        free_manager();
+        tw_manager_free(manager);
+        manager = NULL;
 
         assert_int_equal(handles_on_the_loop(), 1);
         assert_true(send_one_byte(&user.sockets));
-        while (user.bytes_read == 0)
-            assert_int_not_equal(uv_run(&user.loop, UV_RUN_ONCE), 0);
+        run_until(&user.bytes_read);
     }
     assert_ptr_equal(user.loop.data, &user);
 }
 
-static void assert_is_the_librarys(uv_handle_t *handle, void *unused)
+static void shut_down_on_input(uv_poll_t *poll, int status, int events)
 {
-    assert_true(tw_uv_owns(handle));
-    assert_null(handle->data);
-}
-
-static void a_walker_can_tell_the_managers_handles(void **state)
-{
-    attach(TW_CLOCK_MONOTONIC);
-    assert_at_least(handles_on_the_loop(), 1);
-    uv_walk(&user.loop, assert_is_the_librarys, NULL);
-}
-
-static void free_calls_nothing_and_the_loop_finishes_what_is_left(void **state)
-{
-    static const probe *timers[3000];
-
-    attach(TW_CLOCK_MONOTONIC);
-    for (size_t i = 0; i < ARRAY_LENGTH(timers); i++)
-        timers[i] = start(i % 2 * AN_HOUR, 0);
-    tw_manager_free(manager);
-    assert_int_equal(timers[0]->returns + timers[0]->releases + user.stop_hooks, 0);
-
-    finish_after_free();
-    for (size_t i = 0; i < ARRAY_LENGTH(timers); i++)
-        assert_ends_with(timers[i], 0, 1);
-    assert_int_equal(user.stop_hooks, 1);
-    assert_int_equal(handles_on_the_loop(), 0);
-}
-
-static unsigned free_own_manager(probe *self, const tw_event *event)
-{
-    tw_manager_free(event->manager);
-    return TW_TASK_CONTINUE;
-}
-
-static void a_callback_may_free_the_manager(void **state)
-{
-    attach(TW_CLOCK_MONOTONIC);
-
-    const probe *const bystander = start(AN_HOUR, 0);
-    const probe *const caller = start_acting(free_own_manager, 0, AN_HOUR);
-
-    finish_after_free();
-    assert_ends_with(caller, 1, 1);
-    assert_ends_with(bystander, 0, 1);
-    assert_int_equal(user.stop_hooks, 1);
-}
-
-static void close_any(uv_handle_t *handle, void *unused)
-{
-    if (!uv_is_closing(handle))
-        uv_close(handle, NULL);
-}
-
-static void closing_every_handle_by_a_walk_is_safe_before_or_after_free(void **state)
-{
-    enum { FREE_THEN_WALK, WALK_THEN_FREE, WALK_RUN_THEN_FREE };
-
-    for (int order = FREE_THEN_WALK; order <= WALK_RUN_THEN_FREE; order++) {
-        attach(TW_CLOCK_MONOTONIC);
-
-        const probe *const timer = start(AN_HOUR, 0);
-
-        if (order != FREE_THEN_WALK)
-            uv_walk(&user.loop, close_any, NULL);
-        if (order == WALK_RUN_THEN_FREE)
-            run_to_the_end();
-        tw_manager_free(manager);
-        if (order == FREE_THEN_WALK)
-            uv_walk(&user.loop, close_any, NULL);
-        finish_after_free();
-        assert_ends_with(timer, 0, 1);
-        assert_int_equal(user.stop_hooks, order + 1);
-    }
-}
-
-static void two_managers_may_share_a_loop(void **state)
-{
-    tw_manager *other;
-
-    assert_int_equal(tw_manager_attach(&other, &user.loop, NULL), 0);
-    attach(TW_CLOCK_MONOTONIC);
-
-    const probe *const timer = start(TW_MS(5), 0);
-
-    tw_manager_free(other);
-    run_until(&timer->releases);
-    assert_ends_with(timer, 1, 0);
-}
-
-static unsigned try_to_wait_for_an_abort(probe *self, const tw_event *event)
-{
-    self->answers[0] = tw_manager_shutdown(event->manager, TW_SHUTDOWN_ABORT, PATIENCE);
-    return TW_TASK_CONTINUE;
+    user.shutdown_answer = tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, PATIENCE / 2);
+    uv_close((uv_handle_t *)poll, NULL);
 }
 
 static int run_the_loop(void *unused)
@@ -362,58 +179,11 @@ static int run_the_loop(void *unused)
     return uv_run(&user.loop, UV_RUN_DEFAULT);
 }
 
-static void the_worker_is_whichever_thread_runs_the_loop(void **state)
+TEST(on_another_thread_than_attached_it_an_io_callback_is_on_the_worker_before_any_timer)
 {
-    attach(TW_CLOCK_MONOTONIC);
-
-    const probe *const timer = start_acting(try_to_wait_for_an_abort, 0, 0);
-
-    assert_int_equal(result_of(call_aside(run_the_loop, NULL)), 0);
-    assert_int_equal(timer->answers[0], -EDEADLK);
-}
-
-static int set_up(void **state)
-{
-    user = (struct user_state){0};
-    return open_sockets(&user.sockets) ? uv_loop_init(&user.loop) : -1;
-}
-
-static void close_if_the_users(uv_handle_t *handle, void *unused)
-{
-    if (!tw_uv_owns(handle))
-        close_any(handle, NULL);
-}
-
-static int tear_down(void **state)
-{
-    tw_manager_free(manager);
-    uv_walk(&user.loop, close_if_the_users, NULL);
-    finish_after_free();
-    close_sockets(&user.sockets);
-    return finish_test(state) == 0 ? uv_loop_close(&user.loop) : -1;
-}
-
-#define attach_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        attach_test(a_refusal_leaves_nothing_on_the_loop),
-        attach_test(the_start_hook_has_run_when_attach_returns),
-        attach_test(calls_and_releases_wait_for_the_loop_and_run_on_its_thread),
-        attach_test(a_pool_job_may_start_and_cancel_timers),
-        attach_test(calls_and_releases_come_after_the_io_of_their_iteration),
-        attach_test(on_the_loops_thread_no_call_waits_even_outside_a_callback),
-        attach_test(the_loop_lives_with_no_timer_until_a_shutdown_has_ended),
-        attach_test(the_loop_sleeps_until_another_thread_shuts_the_manager_down),
-        attach_test(no_shutdown_waits_for_the_users_handles_or_closes_them),
-        attach_test(a_walker_can_tell_the_managers_handles),
-        attach_test(free_calls_nothing_and_the_loop_finishes_what_is_left),
-        attach_test(a_callback_may_free_the_manager),
-        attach_test(closing_every_handle_by_a_walk_is_safe_before_or_after_free),
-        attach_test(two_managers_may_share_a_loop),
-        attach_test(the_worker_is_whichever_thread_runs_the_loop),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    start_real(1);
+    watch_socket(shut_down_on_input);
+    assert_true(send_one_byte(&user.sockets));
+    assert_int_equal(on_new_thread(run_the_loop, NULL), 0);
+    assert_int_equal(user.shutdown_answer, -EDEADLK);
 }

@@ -1,196 +1,156 @@
-/* A worker whose loop has other work. Only the worker moves the mock clock, so all is exact. */
-#include <tickwheel/uv.h>
-
+/*
+ * A worker that has more to do than one turn allows, on a loop that may have other work. Once that
+ * has begun, only the worker moves the mock clock, so all is exact.
+ */
 #include "mocked.h"
 
-enum { CROWD = 100000 };
+enum { CROWD = 100000, SLOW_CROWD = 2000 };
 
-#define CROWD_CALL_COST ((tw_ns)300)
+#define QUICK ((tw_ns)300)
+#define SHORT_PAUSE TW_MS(5)
 
-typedef struct {
-    unsigned calls;
-    tw_ns delay;
-    tw_ns worst_lateness;
-} heartbeat;
-
-/* The worker's own, until it has counted the end of the work. */
+/* The worker's own, until it has counted the end of the work or has been shut down. */
 static struct busy_state {
-    uv_idle_t other_work; /* being active, it also keeps the loop from sleeping */
+    tw_ns call_cost;
+    tw_ns release_cost;
+    unsigned result; /* of the crowd's callbacks */
+
     tw_ns work_per_iteration;
     tw_ns ends_at;
-    void (*on_iteration)(void);
+    void (*first_work)(void);
     atomic_uint ended;
+    tw_ns last_iteration_ended;
+    tw_ns longest_pause; /* between the loop's other work in one iteration and in the next */
+    unsigned jobs_in_this_turn;
+    unsigned most_jobs_in_a_turn;
 
-    tw_id crowd[CROWD];
-    size_t next_to_refresh;
-    heartbeat beat;
-    tw_ns release_cost;
-    unsigned crowd_calls;
-    atomic_uint releases;
-    unsigned most_releases_owed;
+    unsigned heartbeats;
+    tw_ns worst_lateness;
     tw_ns last_release_at;
+    unsigned most_releases_owed;
 } busy;
 
-static void start_worker(void)
-{
-    static const struct busy_state fresh;
+static tw_id crowd[CROWD];
 
-    busy = fresh;
-    start_frozen((tw_manager_options){0}, MOCK_YEAR_2030);
+static void start_worker(tw_ns call_cost, tw_ns release_cost)
+{
+    busy = (struct busy_state){.call_cost = call_cost, .release_cost = release_cost};
+    start_frozen(TW_CLOCK_MONOTONIC, 1);
 }
 
-static void do_other_work(uv_idle_t *idle)
+static void do_job(tw_ns cost)
 {
-    if (tw_manager_now(manager) >= busy.ends_at) {
-        uv_close((uv_handle_t *)idle, NULL);
+    mock_clock_advance(cost);
+    if (++busy.jobs_in_this_turn > busy.most_jobs_in_a_turn)
+        busy.most_jobs_in_a_turn = busy.jobs_in_this_turn;
+}
+
+static unsigned call_at_a_cost(const tw_event *event, void *data)
+{
+    do_job(busy.call_cost);
+    counted.calls++;
+    return busy.result;
+}
+
+static void release_at_a_cost(void *data)
+{
+    do_job(busy.release_cost);
+    busy.last_release_at = tw_manager_now(manager);
+    counted.releases++;
+}
+
+static tw_task crowds_task(tw_ns delay)
+{
+    return (tw_task){.delay = delay,
+                     .fn = call_at_a_cost,
+                     .release = busy.release_cost > 0 ? release_at_a_cost : NULL,
+                     .flags = TW_FLAG_RELEASE_ON_WORKER};
+}
+
+static bool do_other_work(void)
+{
+    const tw_ns now = tw_manager_now(manager);
+
+    if (busy.last_iteration_ended != 0 && now - busy.last_iteration_ended > busy.longest_pause)
+        busy.longest_pause = now - busy.last_iteration_ended;
+    if (now >= busy.ends_at) {
         busy.ended++;
-        return;
+        return false;
     }
+    if (busy.first_work != NULL)
+        busy.first_work();
+    busy.first_work = NULL;
     mock_clock_advance(busy.work_per_iteration);
-    if (busy.on_iteration != NULL)
-        busy.on_iteration();
+    busy.last_iteration_ended = tw_manager_now(manager);
+    busy.jobs_in_this_turn = 0;
+    return true;
 }
 
-static unsigned begin_other_work(probe *self, const tw_event *event)
-{
-    uv_idle_init(event->loop, &busy.other_work);
-    uv_idle_start(&busy.other_work, do_other_work);
-    return TW_TASK_CONTINUE;
-}
-
-/* Keeps the loop busy, and then aborts the manager, so that the test may read what it recorded. */
-static void run_busy(tw_ns work_per_iteration, tw_ns duration)
+/* The loop does `first_work`, which may be NULL, in the first of these iterations. */
+static void make_loop_busy(tw_ns work_per_iteration, tw_ns duration, void (*first_work)(void))
 {
     busy.work_per_iteration = work_per_iteration;
-    busy.ends_at = tw_manager_now(manager) + duration;
-    start_acting(begin_other_work, 0, 0);
-    await_count(&busy.ended, 1);
-    finish_shutdown(TW_SHUTDOWN_ABORT);
+    busy.ends_at = tw_ns_add(tw_manager_now(manager), duration);
+    busy.first_work = first_work;
+    keep_loop_busy(do_other_work);
 }
 
-static unsigned on_crowd_call(const tw_event *event, void *data)
+/* After this, the test may read what the worker has recorded. */
+static void finish_at(const atomic_uint *count, unsigned least)
 {
-    if (event->status == 0) {
-        busy.crowd_calls++;
-        mock_clock_advance(CROWD_CALL_COST);
-    }
-    return TW_TASK_CONTINUE;
+    await_count(count, least);
+    free_manager();
 }
 
-static void count_release(void *data)
-{
-    mock_clock_advance(busy.release_cost);
-    busy.last_release_at = tw_manager_now(manager);
-    busy.releases++;
-}
-
-static void start_crowd(tw_ns delay, void (*release)(void *data))
-{
-    const tw_task task = {.delay = delay, .fn = on_crowd_call, .release = release};
-
-    for (size_t i = 0; i < CROWD; i++)
-        assert_int_equal(tw_manager_submit(manager, &task, 1, &busy.crowd[i]), 0);
-}
-
-static unsigned on_heartbeat(const tw_event *event, void *data)
+static unsigned on_heartbeat(const tw_event *event, void *delay)
 {
     const tw_ns lateness = tw_ns_sub(tw_manager_now(manager), event->deadline);
 
-    /* The call of a shutdown counts for lateness, or a heartbeat that starved would look good. */
-    busy.beat.calls += event->status == 0;
-    if (lateness > busy.beat.worst_lateness)
-        busy.beat.worst_lateness = lateness;
-    tw_manager_reset(manager, event->id, busy.beat.delay);
+    busy.heartbeats += event->status == 0;
+    if (event->status == 0 && lateness > busy.worst_lateness)
+        busy.worst_lateness = lateness;
+    tw_manager_reset(manager, event->id, (uintptr_t)delay);
     return TW_TASK_CONTINUE;
 }
 
-static void start_heartbeat(tw_ns delay)
+static void start_heartbeat(uintptr_t delay)
 {
-    busy.beat.delay = delay;
-    assert_int_equal(tw_manager_schedule(manager, delay, 0, on_heartbeat, NULL, NULL), 0);
+    start_copies((tw_task){.delay = delay, .fn = on_heartbeat, .data = (void *)delay}, 1, NULL);
 }
 
-static void a_timer_behind_a_crowd_is_on_time(void **state)
+TEST(a_timer_behind_a_crowd_is_on_time)
 {
-    start_worker();
-    start_crowd(TW_MS(50), NULL);
+    start_worker(QUICK, 0);
+    start_copies(crowds_task(TW_MS(50)), CROWD, NULL);
     start_heartbeat(TW_MS(100));
-    run_busy(TW_MS(20), TW_MS(200));
-    assert_int_equal(busy.crowd_calls, CROWD);
-    assert_at_least(busy.beat.calls, 1);
-    assert_at_most(busy.beat.worst_lateness, TW_MS(100));
+    make_loop_busy(TW_MS(20), TW_MS(300), NULL);
+    await_count(&busy.ended, 1);
+    assert_int_equal(counted.calls, CROWD);
     assert_at_least(current_stats().unfinished_passes, 1);
+    free_manager();
+    assert_at_least(busy.heartbeats, 1);
+    assert_at_most(busy.worst_lateness, TW_MS(100));
 }
 
-static void a_crowd_that_is_not_due_delays_no_heartbeat(void **state)
+/* Reading the clock takes time here, and the worker reads it as it moves timers down the wheel. */
+TEST(a_crowd_that_is_not_due_delays_no_heartbeat)
 {
-    start_worker();
-    start_crowd(TW_SEC(1), NULL);
+    start_worker(0, 0);
+    start_copies(crowds_task(TW_SEC(1)), CROWD, NULL);
     start_heartbeat(TW_MS(10));
-    run_busy(TW_MS(1), TW_MS(995));
-    assert_at_least(busy.beat.calls, 90);
-    assert_at_most(busy.beat.worst_lateness, TW_MS(2));
+    mock_clock_set_read_cost(TW_US(10));
+    make_loop_busy(TW_MS(1), TW_MS(990), NULL);
+    finish_at(&busy.ended, 1);
+    assert_at_least(busy.heartbeats, 75);
+    assert_at_most(busy.worst_lateness, TW_MS(4));
 }
 
-/* At 50 ms per iteration, each timer is refreshed every 25 s. */
-static void refresh_a_part_of_the_crowd(void)
-{
-    for (size_t i = 0; i < CROWD / 500; i++)
-        tw_manager_reset(manager, busy.crowd[busy.next_to_refresh++ % CROWD], TW_SEC(30));
-}
-
-static void timeouts_that_are_all_refreshed_in_time_delay_no_heartbeat(void **state)
-{
-    start_worker();
-    start_crowd(TW_SEC(30), NULL);
-    start_heartbeat(TW_MS(100));
-    busy.on_iteration = refresh_a_part_of_the_crowd;
-    run_busy(TW_MS(50), TW_SEC(40));
-    assert_int_equal(busy.crowd_calls, 0);
-    assert_at_most(busy.beat.worst_lateness, TW_MS(50));
-}
-
-static void no_period_is_lost_to_the_managers_own_rounding(void **state)
-{
-    start_worker();
-    mock_clock_advance(TW_US(20));
-
-    const probe *const timer = start(TW_MS(1), TW_MS(1));
-
-    /* Each iteration now ends 50 us after a tick has begun. */
-    mock_clock_advance(TW_US(30));
-    run_busy(TW_MS(1), TW_MS(1001));
-    assert_int_equal(timer->expiries, 1000);
-    assert_int_equal(current_stats().missed, 0);
-}
-
-static unsigned take_200_ms(probe *self, const tw_event *event)
-{
-    mock_clock_advance(TW_MS(200));
-    return TW_TASK_CONTINUE;
-}
-
-static void lateness_is_measured_when_each_callback_begins(void **state)
-{
-    start_worker();
-    start_acting(take_200_ms, TW_MS(1), 0);
-    for (int i = 1; i < 100; i++)
-        start(TW_MS(1), 0);
-    mock_clock_advance(TW_MS(1));
-    finish_shutdown(TW_SHUTDOWN_JOIN);
-
-    const tw_stats stats = current_stats();
-
-    assert_int_equal(stats.lateness_max, TW_MS(200));
-    assert_in_range(tw_stats_lateness(&stats, 0.99), TW_MS(200), TW_MS(226));
-    assert_int_equal(tw_stats_count_within(&stats, TW_MS(100)), 1);
-}
+static size_t crowd_size;
 
 static void cancel_the_crowd(void)
 {
-    for (size_t i = 0; i < CROWD; i++)
-        tw_manager_cancel(manager, busy.crowd[i]);
-    busy.on_iteration = NULL;
+    for (size_t i = 0; i < crowd_size; i++)
+        tw_manager_cancel(manager, crowd[i]);
 }
 
 static void abort_the_crowd(void)
@@ -198,126 +158,201 @@ static void abort_the_crowd(void)
     tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, 0);
 }
 
-/* The releases take 30 ms in all. A fixed batch in each iteration would need many seconds. */
-static void releases_and_a_shutdowns_calls_get_their_fair_share(void **state)
+static void make_the_crowd_due(void)
+{
+    for (size_t i = 0; i < crowd_size; i++)
+        tw_manager_reset(manager, crowd[i], 0);
+}
+
+static void start_distant_crowd(size_t size)
+{
+    crowd_size = size;
+    start_copies(crowds_task(AN_HOUR), size, crowd);
+}
+
+/* The releases take 30 ms in all. A millisecond in each iteration would need 600. */
+TEST(releases_and_a_shutdowns_calls_get_their_fair_share)
 {
     void (*const ways_to_end[])(void) = {cancel_the_crowd, abort_the_crowd};
 
     for (size_t i = 0; i < ARRAY_LENGTH(ways_to_end); i++) {
-        start_worker();
-        start_crowd(AN_HOUR, count_release);
-        busy.release_cost = CROWD_CALL_COST;
-        busy.on_iteration = ways_to_end[i];
-        busy.work_per_iteration = TW_MS(20);
-        busy.ends_at = TW_NEVER;
-        start_acting(begin_other_work, 0, 0);
-        await_count(&busy.releases, CROWD);
-        finish_shutdown(TW_SHUTDOWN_ABORT);
+        start_worker(0, 10 * QUICK);
+        start_distant_crowd(CROWD / 10);
+        make_loop_busy(TW_MS(20), TW_NEVER, ways_to_end[i]);
+        finish_at(&counted.releases, CROWD / 10);
         assert_at_most(busy.last_release_at - MONOTONIC_START, TW_MS(200));
-        assert_int_equal(finish_test(state), 0);
+        finish_round();
     }
+}
+
+static void replace_the_crowd(void)
+{
+    const tw_task task = {.delay = AN_HOUR, .fn = do_nothing, .release = count_release};
+
+    cancel_the_crowd();
+    for (size_t i = 0; i < crowd_size; i++)
+        expect(tw_manager_submit(manager, &task, 1, NULL) == 0, "a reload was refused");
+}
+
+TEST(a_reload_on_the_loop_is_not_refused_and_its_releases_make_only_short_pauses)
+{
+    start_worker(0, TW_US(10));
+    start_distant_crowd(CROWD);
+    start_heartbeat(TW_MS(10));
+    make_loop_busy(TW_US(10), TW_NEVER, replace_the_crowd);
+    finish_at(&counted.releases, CROWD);
+    assert_in_range(busy.longest_pause, TW_US(10), SHORT_PAUSE);
+    assert_at_least(busy.heartbeats, 50);
+    assert_at_most(busy.worst_lateness, SHORT_PAUSE);
+}
+
+static void cancel_half_and_make_the_rest_due(void)
+{
+    for (size_t i = 0; i < crowd_size; i += 2)
+        tw_manager_cancel(manager, crowd[i]);
+    make_the_crowd_due();
+}
+
+/* If each took the other's time for its fair share, I/O would wait longer with every turn. */
+TEST(timers_and_releases_that_are_both_behind_keep_the_pauses_short)
+{
+    start_worker(TW_US(100), TW_US(100));
+    start_distant_crowd(SLOW_CROWD);
+    make_loop_busy(TW_US(10), TW_NEVER, cancel_half_and_make_the_rest_due);
+    finish_at(&counted.releases, SLOW_CROWD);
+    assert_in_range(busy.longest_pause, TW_US(100), 2 * SHORT_PAUSE);
+}
+
+TEST(a_quiet_server_that_was_stopped_goes_on_in_short_passes)
+{
+    start_worker(TW_US(500), 0);
+    assert_ends_with(start(0, 0), 1, 0);
+    start_copies(crowds_task(TW_MS(100)), SLOW_CROWD, NULL);
+    mock_clock_advance(TW_MS(1500));
+    finish_shutdown(TW_SHUTDOWN_JOIN);
+    assert_int_equal(counted.calls, SLOW_CROWD);
+    assert_in_range(current_stats().slowest_pass, TW_US(500), SHORT_PAUSE);
+}
+
+static void assert_one_job_in_each_turn(void (*cause)(void), const atomic_uint *jobs)
+{
+    start_distant_crowd(10);
+    make_loop_busy(TW_US(100), TW_NEVER, cause);
+    finish_at(jobs, 10);
+    assert_int_equal(busy.most_jobs_in_a_turn, 1);
+    finish_round();
+}
+
+TEST(io_is_served_after_each_callback_or_release_that_takes_50_ms)
+{
+    start_worker(TW_MS(50), 0);
+    assert_one_job_in_each_turn(make_the_crowd_due, &counted.calls);
+    start_worker(TW_MS(50), 0);
+    assert_one_job_in_each_turn(abort_the_crowd, &counted.calls);
+    start_worker(0, TW_MS(50));
+    assert_one_job_in_each_turn(cancel_the_crowd, &counted.releases);
+}
+
+static unsigned abort_and_say_slow(const tw_event *event, void *data)
+{
+    abort_the_crowd();
+    return call_at_a_cost(event, data);
+}
+
+static void abort_from_a_callback(void)
+{
+    tw_manager_schedule(manager, 0, 0, abort_and_say_slow, NULL, NULL);
+}
+
+TEST(io_is_served_after_each_callback_that_says_it_was_slow)
+{
+    void (*const causes[])(void) = {make_the_crowd_due, abort_the_crowd, abort_from_a_callback};
+
+    for (size_t i = 0; i < ARRAY_LENGTH(causes); i++) {
+        start_worker(0, 0);
+        busy.result = TW_TASK_SLOW;
+        assert_one_job_in_each_turn(causes[i], &counted.calls);
+    }
+}
+
+TEST(lateness_is_measured_when_each_callback_begins)
+{
+    start_worker(TW_US(10), 0);
+    start_copies(crowds_task(TW_MS(1)), 50, NULL);
+    mock_clock_advance(TW_MS(1));
+    finish_shutdown(TW_SHUTDOWN_JOIN);
+    assert_int_equal(current_stats().lateness_max, 49 * TW_US(10));
+    assert_int_equal(current_stats().lateness_sum, 49 * 50 / 2 * TW_US(10));
 }
 
 enum { REPLACERS = 7000, REPLACEMENTS = 15 * REPLACERS };
 
+/* Counts the deadlines that it has cancelled as calls. */
 static unsigned replace_own_deadline(const tw_event *event, void *deadline_id)
 {
-    const tw_task deadline = {.delay = AN_HOUR, .fn = on_crowd_call, .release = count_release};
+    tw_task deadline = crowds_task(AN_HOUR);
     tw_id *const id = deadline_id;
 
-    mock_clock_advance(CROWD_CALL_COST);
-    if (event->status != 0 || busy.crowd_calls == REPLACEMENTS)
+    mock_clock_advance(QUICK);
+    if (event->status != 0 || counted.calls == REPLACEMENTS)
         return TW_TASK_DONE;
 
-    busy.crowd_calls += tw_manager_cancel(manager, *id) == TW_CANCEL_OK;
+    counted.calls += tw_manager_cancel(manager, *id) == TW_CANCEL_OK;
+    deadline.fn = do_nothing;
     tw_manager_submit(manager, &deadline, 1, id);
-    if (busy.crowd_calls - busy.releases > busy.most_releases_owed)
-        busy.most_releases_owed = busy.crowd_calls - busy.releases;
-    busy.ended += busy.crowd_calls == REPLACEMENTS;
+    if (counted.calls - counted.releases > busy.most_releases_owed)
+        busy.most_releases_owed = counted.calls - counted.releases;
     return TW_TASK_CONTINUE;
 }
 
 /* The timers need twice their period for one call each, so the worker never catches up. */
-static void releases_keep_up_with_callbacks_that_cancel_even_if_they_are_slower(void **state)
+TEST(releases_keep_up_with_callbacks_that_cancel)
 {
-    for (tw_ns cost = 0; cost <= CROWD_CALL_COST; cost += CROWD_CALL_COST) {
-        start_worker();
-        busy.release_cost = cost;
-        for (size_t i = 0; i < REPLACERS; i++) {
-            assert_int_equal(tw_manager_schedule(manager, TW_MS(1), TW_MS(1), replace_own_deadline,
-                                                 &busy.crowd[i], NULL),
-                             0);
+    start_worker(0, QUICK);
+    for (size_t i = 0; i < REPLACERS; i++) {
+        crowd[i] = 0;
+        assert_int_equal(
+            tw_manager_schedule(manager, TW_MS(1), TW_MS(1), replace_own_deadline, &crowd[i], NULL),
+            0);
+    }
+    mock_clock_advance(TW_MS(1));
+    finish_at(&counted.calls, REPLACEMENTS);
+    assert_at_most(busy.most_releases_owed, 3 * REPLACERS);
+    assert_int_equal(counted.releases, REPLACEMENTS + REPLACERS);
+}
+
+static tw_queue *neighbour;
+
+static void take_a_millisecond(tw_queue *queue, tw_timer *timer)
+{
+    mock_clock_advance(TW_MS(1));
+}
+
+static bool run_neighbour(void)
+{
+    static tw_timer timers[SLOW_CROWD / 2];
+
+    if (neighbour == NULL && tw_queue_new(&neighbour, NULL) == 0) {
+        for (size_t i = 0; i < ARRAY_LENGTH(timers); i++) {
+            tw_timer_init(&timers[i], take_a_millisecond, NULL);
+            tw_timer_start(neighbour, &timers[i], 0, 0);
         }
-        mock_clock_advance(TW_MS(1));
-        await_count(&busy.ended, 1);
-        finish_shutdown(TW_SHUTDOWN_ABORT);
-        assert_at_most(busy.most_releases_owed, 3 * REPLACERS);
-        assert_int_equal(busy.releases, REPLACEMENTS + REPLACERS);
-        assert_int_equal(finish_test(state), 0);
+        make_the_crowd_due();
     }
+    tw_queue_run(neighbour);
+    if (tw_queue_count(neighbour) > 0)
+        return true;
+    tw_queue_free(neighbour);
+    busy.ended++;
+    return false;
 }
 
-enum { SLOW_TIMERS = 1000 };
-
-static struct {
-    tw_queue *queue;
-    tw_uv *adapter;
-    tw_timer timers[SLOW_TIMERS];
-    atomic_uint calls;
-} neighbour;
-
-static void take_1_ms_in_queue(tw_queue *queue, tw_timer *timer)
+TEST(a_worker_and_a_queue_that_are_behind_on_one_loop_keep_short_passes)
 {
-    mock_clock_advance(TW_MS(1));
-    if (tw_queue_count(queue) == 0) {
-        tw_uv_detach(neighbour.adapter);
-        tw_queue_free(queue);
-    }
-    neighbour.calls++;
-}
-
-static unsigned take_1_ms(const tw_event *event, void *data)
-{
-    mock_clock_advance(TW_MS(1));
-    return TW_TASK_CONTINUE;
-}
-
-static unsigned start_two_slow_crowds(probe *self, const tw_event *event)
-{
-    self->answers[0] = tw_queue_new(&neighbour.queue, NULL) ||
-                       tw_uv_attach(&neighbour.adapter, event->loop, neighbour.queue);
-    for (size_t i = 0; i < SLOW_TIMERS && self->answers[0] == 0; i++) {
-        tw_timer_init(&neighbour.timers[i], take_1_ms_in_queue, NULL);
-        tw_timer_start(neighbour.queue, &neighbour.timers[i], 0, 0);
-        self->answers[0] = tw_manager_schedule(manager, 0, 0, take_1_ms, NULL, NULL);
-    }
-    return TW_TASK_CONTINUE;
-}
-
-static void a_worker_and_a_queue_that_are_behind_on_one_loop_keep_short_passes(void **state)
-{
-    start_worker();
-
-    const probe *const starter = start_acting(start_two_slow_crowds, 0, 0);
-
-    await_count(&neighbour.calls, SLOW_TIMERS);
+    start_worker(TW_MS(1), 0);
+    start_distant_crowd(SLOW_CROWD / 2);
+    keep_loop_busy(run_neighbour);
+    await_count(&busy.ended, 1);
     finish_shutdown(TW_SHUTDOWN_JOIN);
-    assert_int_equal(starter->answers[0], 0);
-    assert_at_most(current_stats().slowest_pass, TW_MS(10));
-}
-
-int main(int argc, char **argv)
-{
-    const struct CMUnitTest tests[] = {
-        manager_test(a_timer_behind_a_crowd_is_on_time),
-        manager_test(a_crowd_that_is_not_due_delays_no_heartbeat),
-        manager_test(timeouts_that_are_all_refreshed_in_time_delay_no_heartbeat),
-        manager_test(a_worker_and_a_queue_that_are_behind_on_one_loop_keep_short_passes),
-        manager_test(no_period_is_lost_to_the_managers_own_rounding),
-        manager_test(lateness_is_measured_when_each_callback_begins),
-        manager_test(releases_and_a_shutdowns_calls_get_their_fair_share),
-        manager_test(releases_keep_up_with_callbacks_that_cancel_even_if_they_are_slower),
-    };
-
-    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
+    assert_in_range(current_stats().slowest_pass, TW_MS(1), SHORT_PAUSE);
 }

@@ -1,98 +1,53 @@
 #include "harness.h"
 
-#include <stdlib.h>
+#include <pthread.h>
 #include <string.h>
-
-#include "host.h"
 
 #define POLL_INTERVAL TW_US(200)
 
 struct side_call {
-    int (*call)(void *argument);
+    side_fn call;
     void *argument;
-    uv_thread_t thread;
+    pthread_t thread;
     int result;
     atomic_uint returns;
 };
 
 tw_manager *manager;
 unsigned worker_count;
-char needs_own_threads;
+struct counts counted;
 
-static bool attached;
 static probe probes[8192];
 static atomic_size_t probe_count;
-static side_call side_calls[80];
+static side_call side_calls[MOST_THREADS + 8];
 static size_t side_call_count;
+static side_call *started_threads;
+static size_t started_thread_count;
 static atomic_bool gate_is_open;
 static _Atomic(const char *) broken_promise;
 
-static void expect(bool kept, const char *otherwise)
+void expect(bool kept, const char *otherwise)
 {
+    const char *none = NULL;
+
     if (!kept)
-        broken_promise = otherwise;
+        atomic_compare_exchange_strong(&broken_promise, &none, otherwise);
 }
 
-static unsigned on_call(const tw_event *event, void *data)
+bool all_is_well(void)
 {
-    probe *const self = data;
-    const unsigned earlier_calls = self->expiries + self->cancellations;
-    const tw_ns now = tw_manager_now(event->manager);
-    unsigned result = TW_TASK_CONTINUE;
-
-    expect(event->id == self->id, "a callback ran before its id was stored");
-    expect(event->manager == manager, "an event named the wrong manager");
-    expect(self->cancellations == 0 && self->releases == 0, "a call came after the last");
-    expect(self->returns == earlier_calls, "two calls of one timer overlapped");
-    if (earlier_calls < LOGGED_CALLS)
-        self->log[earlier_calls] = (logged_call){.event = *event, .time = now};
-    if (earlier_calls == 0)
-        self->thread = uv_thread_self();
-
-    if (event->status == 0) {
-        expect(now >= event->deadline, "a call was early");
-        if (++self->expiries == self->stop_after)
-            result = TW_TASK_DONE;
-        if (self->action != NULL)
-            result |= self->action(self, event);
-    } else {
-        expect(event->status == -ECANCELED, "a call had an unknown status");
-        self->cancellations++;
-    }
-    self->returns++;
-    return result;
-}
-
-static void on_release(void *data)
-{
-    probe *const self = data;
-
-    expect(self->returns == self->expiries + self->cancellations, "a release overlapped a call");
-    if (self->returns > 0)
-        expect(same_thread(self->thread, uv_thread_self()), "a release ran off its worker");
-    else
-        self->thread = uv_thread_self();
-    self->releases++;
+    return broken_promise == NULL;
 }
 
 int try_start_manager(const tw_manager_options *options)
 {
     worker_count = options != NULL && options->workers > 0 ? options->workers : 1;
-    return attached ? host_attach(&manager, options) : tw_manager_new(&manager, options);
-}
-
-void free_manager(void)
-{
-    if (attached && manager != NULL)
-        expect(host_free() == 0, "the manager left a handle on the loop");
-    else
-        tw_manager_free(manager);
-    manager = NULL;
+    return driver->make(&manager, options);
 }
 
 void start_manager(tw_manager_options options)
 {
-    if (attached && options.workers > 1)
+    if (driver->is_users_loop && options.workers > 1)
         options.workers = 1;
     assert_int_equal(try_start_manager(&options), 0);
 }
@@ -107,6 +62,62 @@ void start_manual(unsigned workers)
     start_manager((tw_manager_options){.workers = workers, .clock = TW_CLOCK_MANUAL});
 }
 
+void free_manager(void)
+{
+    if (manager != NULL)
+        driver->free(manager);
+    manager = NULL;
+}
+
+static unsigned on_call(const tw_event *event, void *data)
+{
+    probe *const self = data;
+    const unsigned earlier_calls = self->expiries + self->cancellations;
+    const tw_ns now = tw_manager_now(event->manager);
+    unsigned result = TW_TASK_CONTINUE;
+
+    expect(event->id == self->id, "a callback ran before its id was stored");
+    expect(event->manager == manager, "an event named the wrong manager");
+    expect(tw_manager_worker(manager) == (int)event->worker, "an event named the wrong worker");
+    expect(self->cancellations == 0 && self->releases == 0, "a call came after the last");
+    expect(self->returns == earlier_calls, "two calls of one timer overlapped");
+    if (earlier_calls < LOGGED_CALLS)
+        self->log[earlier_calls] = (logged_call){.event = *event, .time = now};
+    if (earlier_calls == 0)
+        self->thread = this_thread();
+
+    if (event->status == 0) {
+        expect(now >= event->deadline, "a call was early");
+        if (++self->expiries == self->stop_after)
+            result = TW_TASK_DONE;
+        if (self->action != NULL)
+            result |= self->action(self, event);
+    } else {
+        expect(event->status == -ECANCELED, "a call had an unknown status");
+        expect(event->missed == 0, "the call of a shutdown reported missed periods");
+        self->cancellations++;
+    }
+    self->returns++;
+    return result;
+}
+
+/* The probe that this thread is cancelling. Its release alone may run off the worker. */
+static _Thread_local const probe *being_cancelled;
+
+static void on_release(void *data)
+{
+    probe *const self = data;
+
+    expect(self->returns == self->expiries + self->cancellations, "a release overlapped a call");
+    if (self->returns == 0)
+        self->thread = this_thread();
+    if (self != being_cancelled) {
+        expect(tw_manager_worker(manager) >= 0 && self->thread == this_thread(),
+               "a release ran off its worker");
+    }
+    self->releases++;
+}
+
 tw_task probe_task(tw_ns delay, tw_ns period)
 {
     const size_t index = probe_count++;
@@ -116,8 +127,7 @@ tw_task probe_task(tw_ns delay, tw_ns period)
                      .period = period,
                      .fn = on_call,
                      .data = &probes[index % ARRAY_LENGTH(probes)],
-                     .release = on_release,
-                     .flags = TW_FLAG_RELEASE_ON_WORKER};
+                     .release = on_release};
 }
 
 int try_submit(tw_task task)
@@ -125,6 +135,38 @@ int try_submit(tw_task task)
     probe *const timer = task.data;
 
     return tw_manager_submit(manager, &task, 1, &timer->id);
+}
+
+int cancel(const probe *timer)
+{
+    being_cancelled = timer;
+    const int answer = tw_manager_cancel(manager, timer->id);
+
+    being_cancelled = NULL;
+    return answer;
+}
+
+int cancel_wait(void *timer)
+{
+    being_cancelled = timer;
+    const int answer = tw_manager_cancel_wait(manager, being_cancelled->id);
+
+    being_cancelled = NULL;
+    return answer;
+}
+
+int reset(const probe *timer, tw_ns delay)
+{
+    return tw_manager_reset(manager, timer->id, delay);
+}
+
+int start_and_cancel(void (*release)(void *data), unsigned flags)
+{
+    const tw_task task = {.delay = AN_HOUR, .fn = do_nothing, .release = release, .flags = flags};
+    tw_id id;
+    const int error = tw_manager_submit(manager, &task, 1, &id);
+
+    return error != 0 ? error : tw_manager_cancel(manager, id);
 }
 
 probe *submit(tw_task task)
@@ -138,6 +180,14 @@ probe *start(tw_ns delay, tw_ns period)
     return submit(probe_task(delay, period));
 }
 
+probe *start_like(tw_task task)
+{
+    task.fn = on_call;
+    task.data = probe_task(0, 0).data;
+    task.release = on_release;
+    return submit(task);
+}
+
 probe *start_acting(probe_action action, tw_ns delay, tw_ns period)
 {
     const tw_task task = probe_task(delay, period);
@@ -149,10 +199,19 @@ probe *start_acting(probe_action action, tw_ns delay, tw_ns period)
 
 probe *start_background(tw_ns delay, tw_ns period)
 {
-    tw_task task = probe_task(delay, period);
+    return start_like((tw_task){.delay = delay, .period = period, .flags = TW_FLAG_BACKGROUND});
+}
 
-    task.flags |= TW_FLAG_BACKGROUND;
-    return submit(task);
+void start_copies(tw_task task, size_t count, tw_id *ids)
+{
+    for (size_t i = 0; i < count; i++)
+        assert_int_equal(tw_manager_submit(manager, &task, 1, ids != NULL ? &ids[i] : NULL), 0);
+}
+
+void cancel_all(const tw_id *ids, size_t count)
+{
+    for (size_t i = 0; i < count; i++)
+        assert_int_equal(tw_manager_cancel(manager, ids[i]), TW_CANCEL_OK);
 }
 
 void advance(tw_ns by)
@@ -188,36 +247,6 @@ tw_stats current_stats(void)
     return stats;
 }
 
-unsigned do_nothing(const tw_event *event, void *data)
-{
-    return TW_TASK_CONTINUE;
-}
-
-int start_and_cancel(void (*release)(void *data))
-{
-    const tw_task task = {
-        .delay = AN_HOUR, .fn = do_nothing, .release = release, .flags = TW_FLAG_RELEASE_ON_WORKER};
-    tw_id id;
-    const int error = tw_manager_submit(manager, &task, 1, &id);
-
-    return error != 0 ? error : tw_manager_cancel(manager, id);
-}
-
-static bool reaches_in_time(const atomic_uint *count, unsigned least)
-{
-    const tw_ns limit = real_now() + PATIENCE;
-
-    while (*count < least && real_now() < limit)
-        sleep_for(POLL_INTERVAL);
-    return *count >= least;
-}
-
-void await_count(const atomic_uint *count, unsigned least)
-{
-    if (!reaches_in_time(count, least))
-        fail_msg("a count stayed at %u, short of %u", (unsigned)*count, least);
-}
-
 void assert_ends_with(const probe *timer, unsigned expiries, unsigned cancellations)
 {
     await_count(&timer->releases, 1);
@@ -225,10 +254,38 @@ void assert_ends_with(const probe *timer, unsigned expiries, unsigned cancellati
     assert_int_equal(timer->cancellations, cancellations);
 }
 
+unsigned do_nothing(const tw_event *event, void *data)
+{
+    return TW_TASK_CONTINUE;
+}
+
+unsigned count_call(const tw_event *event, void *data)
+{
+    counted.calls++;
+    return TW_TASK_CONTINUE;
+}
+
+void count_release(void *data)
+{
+    counted.releases++;
+}
+
+void count_stop(unsigned worker, struct uv_loop_s *loop, void *data)
+{
+    counted.stop_hooks++;
+}
+
 void wait_at_gate(void)
 {
+    counted.at_the_gate++;
     while (!gate_is_open)
         sleep_for(POLL_INTERVAL);
+}
+
+void release_at_gate(void *data)
+{
+    wait_at_gate();
+    counted.releases++;
 }
 
 void open_gate(void)
@@ -250,22 +307,47 @@ probe *start_held(tw_ns period)
     return timer;
 }
 
-static void run_side_call(void *argument)
+/* The mock clock can stop real_now(), but not time(). */
+bool wait_patiently(time_t *began)
+{
+    if (*began == 0)
+        *began = time(NULL);
+    sleep_for(POLL_INTERVAL);
+    return TW_SEC(time(NULL) - *began) <= PATIENCE;
+}
+
+void await_count(const atomic_uint *count, unsigned least)
+{
+    for (time_t began = 0; *count < least;) {
+        if (!wait_patiently(&began))
+            fail_msg("a count stayed at %u, short of %u", (unsigned)*count, least);
+    }
+}
+
+const void *this_thread(void)
+{
+    static _Thread_local char own;
+
+    return &own;
+}
+
+static void *run_side_call(void *argument)
 {
     side_call *const side = argument;
 
     side->result = side->call(side->argument);
     side->returns++;
+    return NULL;
 }
 
-side_call *call_aside(int (*call)(void *argument), void *argument)
+side_call *call_aside(side_fn call, void *argument)
 {
     assert_at_most(side_call_count, ARRAY_LENGTH(side_calls) - 1);
 
     side_call *const side = &side_calls[side_call_count];
 
     *side = (side_call){.call = call, .argument = argument};
-    assert_int_equal(uv_thread_create(&side->thread, run_side_call, side), 0);
+    assert_int_equal(pthread_create(&side->thread, NULL, run_side_call, side), 0);
     side_call_count++;
     return side;
 }
@@ -276,15 +358,33 @@ void assert_still_waiting(const side_call *call)
     assert_int_equal(call->returns, 0);
 }
 
-bool returns_in_time(const side_call *call)
-{
-    return reaches_in_time(&call->returns, 1);
-}
-
 int result_of(side_call *call)
 {
     await_count(&call->returns, 1);
     return call->result;
+}
+
+int on_new_thread(side_fn call, void *argument)
+{
+    side_call *const side = call_aside(call, argument);
+
+    pthread_join(side->thread, NULL);
+    side_call_count--;
+    return side->result;
+}
+
+void start_threads(size_t count, side_fn call)
+{
+    started_threads = &side_calls[side_call_count];
+    started_thread_count = count;
+    for (uintptr_t number = 0; number < count; number++)
+        call_aside(call, (void *)number);
+}
+
+void assert_threads_return(int result)
+{
+    for (size_t i = 0; i < started_thread_count; i++)
+        assert_int_equal(result_of(&started_threads[i]), result);
 }
 
 static void audit_probes(void)
@@ -309,9 +409,10 @@ int finish_test(void **state)
     if (side_call_count > 0 && manager != NULL)
         tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, 0);
     while (side_call_count > 0)
-        uv_thread_join(&side_calls[--side_call_count].thread);
+        pthread_join(side_calls[--side_call_count].thread, NULL);
     free_manager();
     gate_is_open = false;
+    counted = (struct counts){0};
     audit_probes();
 
     const char *const broken = atomic_exchange(&broken_promise, NULL);
@@ -321,22 +422,7 @@ int finish_test(void **state)
     return broken != NULL ? -1 : 0;
 }
 
-int run_manager_tests(const struct CMUnitTest *tests, size_t count, int argc, char **argv)
+void finish_round(void)
 {
-    const char *const driver = argc > 1 ? argv[1] : "threads";
-    int failures = 0;
-
-    attached = strcmp(driver, "attached") == 0;
-    if (!attached && strcmp(driver, "threads") != 0) {
-        print_error("The driver is `threads` or `attached`, not `%s`.\n", driver);
-        return EXIT_FAILURE;
-    }
-
-    for (size_t i = 0; i < count; i++) {
-        const struct CMUnitTest one[] = {tests[i]};
-
-        if (!attached || tests[i].initial_state != &needs_own_threads)
-            failures += cmocka_run_group_tests_name(driver, one, NULL, NULL);
-    }
-    return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+    assert_int_equal(finish_test(NULL), 0);
 }

@@ -1,70 +1,45 @@
-/* Which locks a call or a timer can do without. The test holds them, as a preempted thread would.
- */
-#include "manager/core.h"
-#include "manager/shard_state.h"
+/* A thread that is preempted while it holds a shard's lock, and the threads that want that lock. */
+#include <pthread.h>
+#include <sched.h>
 
-#include "harness.h"
+#include "mocked.h"
 
-static tw__shard *shard_of(tw_id id)
-{
-    return manager->common.shards[id_shard(&manager->common.id_key, id)];
-}
+static tw_id contested;
 
 static int start_deadline(void *id)
 {
     return tw_manager_schedule(manager, AN_HOUR, 0, do_nothing, NULL, id);
 }
 
-/* Threads that are made one after the other get different shards. */
-static tw_id start_on_new_thread(void)
+static int reset_contested(void *unused)
 {
-    static tw_id id;
-
-    assert_int_equal(result_of(call_aside(start_deadline, &id)), 0);
-    return id;
+    return tw_manager_reset(manager, contested, AN_HOUR);
 }
 
-/* The locks are let go before any verdict, so that a failure does not hang the test. */
-static void assert_returns_despite_locks(side_call *call, tw__shard *shard)
+/* The test's thread takes its shard first, so the new thread gets another. */
+static void start_with_contested_timer(void)
 {
-    tw__lock *const workers_lock = &manager->workers[0].wakeup.lock;
-
-    tw__shard_lock(shard);
-    tw__lock_take(workers_lock);
-    open_gate();
-
-    const bool returned = returns_in_time(call);
-
-    tw__lock_free(workers_lock);
-    tw__shard_unlock(shard);
-    assert_true(returned);
-    assert_int_equal(result_of(call), 0);
+    start_manager((tw_manager_options){.max_pending = 1000});
+    start(AN_HOUR, 0);
+    assert_int_equal(on_new_thread(start_deadline, &contested), 0);
 }
 
-static int look_inside(void *stats)
+/* Returns the percentage of its wait that the thread spent on a processor. */
+static int measure_wait(void *unused)
 {
-    wait_at_gate();
-    tw_manager_stats(manager, stats);
-    return (int)tw_manager_running(manager, NULL, 0);
+    const tw_ns began = real_now();
+    const tw_ns cpu = read_clock(CLOCK_THREAD_CPUTIME_ID);
+
+    expect(reset_contested(NULL) == 0, "a reset failed after its wait");
+
+    const tw_ns used = read_clock(CLOCK_THREAD_CPUTIME_ID) - cpu;
+
+    return (int)(100 * used / (real_now() - began + TW_MS(5)));
 }
 
-static void stats_and_the_running_calls_take_no_lock(void **state)
+static int use_other_timers(void *unused)
 {
-    static tw_stats stats;
-
-    start_real(1);
-
-    tw__shard *const shard = shard_of(start(AN_HOUR, 0)->id);
-
-    assert_returns_despite_locks(call_aside(look_inside, &stats), shard);
-    assert_int_equal(stats.pending, 1);
-}
-
-static atomic_uint caller_is_ready;
-
-/* Only a thread's first start needs the worker, to ask for a wake-up. */
-static int use_deadlines(void *unused)
-{
+    tw_stats stats;
     int errors = 0;
 
     for (int i = 0; i < 500; i++) {
@@ -72,146 +47,140 @@ static int use_deadlines(void *unused)
         tw_id id = 0;
 
         errors += start_deadline(&id) != 0;
-        errors += tw_manager_reset(manager, id, 2 * AN_HOUR) != 0;
+        errors += tw_manager_reset(manager, id, TW_SEC(60)) != 0;
         errors += tw_manager_set_period(manager, id, AN_HOUR) != 0;
         errors += tw_manager_remaining(manager, id, &remaining) != 0;
-        errors += i > 0 && tw_manager_cancel_wait(manager, id) != TW_CANCEL_OK;
-        caller_is_ready = 1;
-        wait_at_gate();
+        errors += tw_manager_cancel_wait(manager, id) != TW_CANCEL_OK;
     }
-    return errors;
+    tw_manager_stats(manager, &stats);
+    return errors + (stats.pending != 2) + (int)tw_manager_running(manager, NULL, 0);
 }
 
-static void calls_on_a_timer_need_no_lock_of_the_worker_or_of_another_thread(void **state)
+TEST(a_preempted_holder_delays_only_calls_on_its_shard_and_those_leave_the_processor_to_others)
 {
-    start_manager((tw_manager_options){.max_pending = 1000});
+    start_with_contested_timer();
+    stall_in_shard_of(&contested);
 
-    tw__shard *const other = shard_of(start_on_new_thread());
-    side_call *const caller = call_aside(use_deadlines, NULL);
+    side_call *const waiter = call_aside(measure_wait, NULL);
 
-    await_count(&caller_is_ready, 1);
-    assert_returns_despite_locks(caller, other);
+    assert_int_equal(result_of(call_aside(use_other_timers, NULL)), 0);
+    sleep_for(4 * A_WHILE);
+    assert_still_waiting(waiter);
+    open_gate();
+    assert_at_most(result_of(waiter), 50);
 }
 
-static int reset_by_id(void *id)
+/* There are enough of them that the worker has to move some down the wheel ahead of time. */
+static int start_distant_timers_and_owe_a_release(void *unused)
 {
-    return tw_manager_reset(manager, *(const tw_id *)id, AN_HOUR);
+    int error = 0;
+
+    for (int i = 0; i < 1000 && error == 0; i++)
+        error = tw_manager_schedule(manager, TW_SEC(100), 0, count_call, NULL, &contested);
+    return error != 0 ? error : start_and_cancel(count_release, TW_FLAG_RELEASE_ON_WORKER);
 }
 
-static int start_heartbeat(void *timer)
+TEST(a_thread_that_stalls_in_its_shard_stops_no_heartbeat_of_another)
 {
-    *(probe **)timer = start(TW_MS(1), TW_MS(1));
-    return 0;
-}
+    start_frozen(TW_CLOCK_MONOTONIC, 1);
 
-static void count_release(void *count)
-{
-    ++*(atomic_uint *)count;
-}
+    const probe *const heartbeat = start(TW_MS(4900), TW_MS(4900));
 
-/* The stalled shard has timers to move, a release to run, and a thread that waits for it. */
-static int start_distant_timers(void *id)
-{
-    static atomic_uint releases;
-    const tw_task task = {
-        .delay = TW_SEC(100), .fn = do_nothing, .data = &releases, .release = count_release};
-
-    return tw_manager_submit(manager, &task, 1, id) || tw_manager_cancel(manager, *(tw_id *)id) ||
-           tw_manager_submit(manager, &task, 1, id);
-}
-
-static void a_thread_that_stalls_in_its_shard_stops_no_heartbeat_of_another(void **state)
-{
-    static tw_id id;
-    static probe *heartbeat;
-
-    start_real(1);
-    assert_int_equal(result_of(call_aside(start_heartbeat, &heartbeat)), 0);
-    assert_int_equal(result_of(call_aside(start_distant_timers, &id)), 0);
-
-    tw__shard *const stalled = shard_of(id);
-
-    tw__shard_lock(stalled);
-    stalled->wake_tick = 0;
-
-    side_call *const resetter = call_aside(reset_by_id, &id);
-    const unsigned beats_wanted = heartbeat->expiries + 20;
-
-    for (const tw_ns limit = real_now() + PATIENCE; real_now() < limit; sleep_for(TW_MS(1))) {
-        if (heartbeat->expiries >= beats_wanted)
-            break;
+    assert_int_equal(on_new_thread(start_distant_timers_and_owe_a_release, NULL), 0);
+    stall_in_shard_of(&contested);
+    for (unsigned beat = 1; beat <= 20; beat++) {
+        mock_clock_advance(TW_MS(4900));
+        await_count(&heartbeat->returns, beat);
     }
 
-    const unsigned beats = heartbeat->expiries;
-
-    tw__shard_unlock(stalled);
-    assert_at_least(beats, beats_wanted);
-    assert_int_equal(result_of(resetter), 0);
+    /* The worker comes back for the release that it could not get. */
+    open_gate();
+    sleep_for(A_WHILE);
+    mock_clock_advance(TW_SEC(2));
+    await_count(&counted.releases, 1);
+    await_count(&counted.calls, 999);
 }
 
-/* The worker's cost must not depend on how many timers other threads have started. */
-static void a_short_timer_needs_no_shard_that_has_only_distant_ones(void **state)
+/* The threads that a thread makes inherit its processors. */
+static void keep_to_processors(int count)
 {
-    tw__shard *shards[16];
+    cpu_set_t allowed;
+    cpu_set_t chosen;
 
-    start_real(1);
-
-    const probe *const first = start(AN_HOUR, 0);
-
-    for (size_t i = 0; i < ARRAY_LENGTH(shards); i++) {
-        do
-            shards[i] = shard_of(start_on_new_thread());
-        while (shards[i] == shard_of(first->id));
+    CPU_ZERO(&chosen);
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    for (size_t cpu = 0; cpu < CPU_SETSIZE && CPU_COUNT(&chosen) < count; cpu++) {
+        if (CPU_ISSET(cpu, &allowed))
+            CPU_SET(cpu, &chosen);
     }
-    for (size_t i = 0; i < ARRAY_LENGTH(shards); i++)
-        tw__shard_lock(shards[i]);
-
-    const probe *const timer = start(TW_MS(1), 0);
-
-    for (const tw_ns limit = real_now() + PATIENCE; timer->releases == 0 && real_now() < limit;)
-        sleep_for(TW_MS(1));
-
-    const unsigned calls = timer->expiries;
-
-    for (size_t i = 0; i < ARRAY_LENGTH(shards); i++)
-        tw__shard_unlock(shards[i]);
-    assert_int_equal(calls, 1);
+    expect(sched_setaffinity(0, sizeof chosen, &chosen) == 0, "a thread could not be pinned");
 }
 
-/* A trim finds the lock busy halfway, and more is freed before it goes on. */
-static void a_trim_that_was_interrupted_leaves_nothing_behind(void **state)
+static int hold_until_waited_for(void *unused)
 {
-    static tw_id ids[3 * BLOCK_RECORDS];
+    keep_to_processors(1);
+    mock_clock_on_next_read(wait_at_gate);
+    return reset_contested(NULL);
+}
 
-    start_real(1);
-    for (size_t i = 0; i < ARRAY_LENGTH(ids); i++)
-        assert_int_equal(start_deadline(&ids[i]), 0);
+/* From the moment at which the gate opens, the holder runs only if this thread lets it. */
+static int wait_in_real_time(void *unused)
+{
+    const struct sched_param lowest = {.sched_priority = sched_get_priority_min(SCHED_FIFO)};
 
-    tw__shard *const shard = shard_of(ids[0]);
-    const tw_ns limit = real_now() + PATIENCE;
-    bool is_mapped = true;
+    keep_to_processors(1);
+    if (pthread_setschedparam(pthread_self(), SCHED_FIFO, &lowest) != 0)
+        return -EPERM;
+    open_gate();
+    return measure_wait(NULL);
+}
 
-    shard->trim.index = 2 * BLOCK_RECORDS;
-    for (size_t i = BLOCK_RECORDS; i < (size_t)2 * BLOCK_RECORDS; i++)
-        assert_int_equal(tw_manager_cancel(manager, ids[i]), TW_CANCEL_OK);
-    while (is_mapped && real_now() < limit) {
-        sleep_for(TW_MS(10));
-        tw__shard_lock(shard);
-        is_mapped = tw__slab_find(&shard->slab, BLOCK_RECORDS) != NULL;
-        tw__shard_unlock(shard);
+/* The kernel throttles a real-time thread after about a second, so one that spins does not hang. */
+TAGGED_TEST(a_real_time_waiter_lets_the_holder_on_its_core_finish, NEEDS_THREADS)
+{
+    start_with_contested_timer();
+    call_aside(hold_until_waited_for, NULL);
+    await_count(&counted.at_the_gate, 1);
+
+    const int percentage = on_new_thread(wait_in_real_time, NULL);
+
+    if (percentage == -EPERM)
+        skip();
+    assert_at_most(percentage, 50);
+}
+
+enum { CALLS_PER_THREAD = 1024 / SHORTEN_BY };
+
+static unsigned visits; /* only the shard's lock guards it */
+
+static void visit_and_give_way(void)
+{
+    const unsigned before = visits;
+
+    if (before % 512 == 0)
+        sleep_for(TW_US(100));
+    visits = before + 1;
+}
+
+static int reset_again_and_again(void *unused)
+{
+    int error = 0;
+
+    keep_to_processors(2);
+    wait_at_gate();
+    for (int i = 0; i < CALLS_PER_THREAD && error == 0; i++) {
+        mock_clock_on_next_read(visit_and_give_way);
+        error = reset_contested(NULL);
     }
-    assert_false(is_mapped);
+    return error;
 }
 
-int main(int argc, char **argv)
+TAGGED_TEST(sixty_four_threads_on_two_cores_take_turns_in_one_shard, NEEDS_THREADS)
 {
-    const struct CMUnitTest tests[] = {
-        manager_test(stats_and_the_running_calls_take_no_lock),
-        manager_test(calls_on_a_timer_need_no_lock_of_the_worker_or_of_another_thread),
-        manager_test(a_thread_that_stalls_in_its_shard_stops_no_heartbeat_of_another),
-        manager_test(a_trim_that_was_interrupted_leaves_nothing_behind),
-        manager_test(a_short_timer_needs_no_shard_that_has_only_distant_ones),
-    };
-
-    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
+    start_with_contested_timer();
+    start_threads(MOST_THREADS, reset_again_and_again);
+    open_gate();
+    assert_threads_return(0);
+    assert_int_equal(visits, MOST_THREADS * CALLS_PER_THREAD);
+    assert_int_equal(current_stats().moved, visits);
 }

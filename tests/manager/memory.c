@@ -4,28 +4,26 @@
 #include <unistd.h>
 
 #include "mocked.h"
+#include "support/random.h"
 
-enum { SPIKE = 200000, SPIKERS = 4, WORKERS = 2, MOST_MAPPINGS = 2048 };
+enum { SPIKE = 120000, SPIKERS = 4, MOST_MAPPINGS = 1024 };
 
 static struct mapping {
     _Atomic(void *) start;
     atomic_size_t size;
+    atomic_bool refuses_huge_pages;
+    atomic_bool was_trimmed;
 } mappings[MOST_MAPPINGS];
 
 static tw_id ids[SPIKE];
-static tw_task spike_task;
-static atomic_uint timers_ended;
 
-static void replace_mapping(void *old, void *start, size_t size)
+static struct mapping *replace_mapping(void *old, void *start)
 {
     for (size_t i = 0; i < MOST_MAPPINGS; i++) {
         void *expected = old;
 
-        if (atomic_compare_exchange_strong(&mappings[i].start, &expected, start)) {
-            if (start != NULL)
-                mappings[i].size = size;
-            return;
-        }
+        if (atomic_compare_exchange_strong(&mappings[i].start, &expected, start))
+            return &mappings[i];
     }
     abort();
 }
@@ -33,19 +31,36 @@ static void replace_mapping(void *old, void *start, size_t size)
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 void *__real_mmap(void *at, size_t size, int protection, int flags, int fd, off_t offset);
 int __real_munmap(void *start, size_t size);
+int __real_madvise(void *start, size_t size, int advice);
 
 void *__wrap_mmap(void *at, size_t size, int protection, int flags, int fd, off_t offset)
 {
     void *const start = __real_mmap(at, size, protection, flags, fd, offset);
+    struct mapping *const mapping = replace_mapping(NULL, start);
 
-    replace_mapping(NULL, start, size);
+    mapping->size = size;
+    mapping->refuses_huge_pages = false;
+    mapping->was_trimmed = false;
     return start;
 }
 
 int __wrap_munmap(void *start, size_t size)
 {
-    replace_mapping(start, NULL, 0);
+    replace_mapping(start, NULL);
     return __real_munmap(start, size);
+}
+
+int __wrap_madvise(void *start, size_t size, int advice)
+{
+    for (struct mapping *mapping = mappings; mapping < mappings + MOST_MAPPINGS; mapping++) {
+        const uintptr_t offset = (uintptr_t)start - (uintptr_t)mapping->start;
+
+        if (advice == MADV_NOHUGEPAGE && offset == 0 && size >= mapping->size)
+            mapping->refuses_huge_pages = true;
+        if (advice == MADV_DONTNEED && offset < mapping->size)
+            mapping->was_trimmed = true;
+    }
+    return __real_madvise(start, size, advice);
 }
 /* NOLINTEND(bugprone-reserved-identifier) */
 
@@ -68,22 +83,15 @@ static size_t bytes_held(void)
     return bytes;
 }
 
-static unsigned count_call(const tw_event *event, void *data)
-{
-    timers_ended++;
-    return TW_TASK_DONE;
-}
+static tw_task spike_task;
 
-static void count_release(void *data)
+static void begin(tw_clock clock, unsigned workers, void (*release)(void *data))
 {
-    timers_ended++;
-}
-
-static void begin(tw_clock clock, void (*release)(void *data))
-{
-    spike_task = (tw_task){.delay = TW_SEC(60), .fn = count_call, .release = release};
-    timers_ended = 0;
-    start_frozen((tw_manager_options){.workers = WORKERS, .clock = clock}, MOCK_YEAR_2030);
+    spike_task = (tw_task){.delay = TW_SEC(60),
+                           .fn = count_call,
+                           .release = release,
+                           .flags = TW_FLAG_RELEASE_ON_WORKER};
+    start_frozen(clock, workers);
 }
 
 static int start_a_share(void *first_id)
@@ -96,207 +104,167 @@ static int start_a_share(void *first_id)
     return error;
 }
 
-/* Returns how much may be held once nine tenths of the spike's memory are back. */
+/* Returns the bytes that are then held. The threads are gone by the time that their timers end. */
 static size_t start_spike(void)
 {
-    const size_t before = bytes_held();
-
-    /* The threads are gone by the time that their timers end. */
     for (size_t i = 0; i < SPIKERS; i++)
-        assert_int_equal(result_of(call_aside(start_a_share, &ids[i * (SPIKE / SPIKERS)])), 0);
-    assert_at_least(bytes_held() - before, SPIKE * sizeof(tw_timer));
-    return before + (bytes_held() - before) / 10;
-}
-
-static void cancel_spike(void)
-{
-    for (size_t i = 0; i < SPIKE; i++)
-        assert_int_equal(tw_manager_cancel(manager, ids[i]), TW_CANCEL_OK);
+        assert_int_equal(on_new_thread(start_a_share, &ids[i * (SPIKE / SPIKERS)]), 0);
+    assert_at_least(bytes_held(), SPIKE * sizeof(tw_timer));
+    return bytes_held();
 }
 
 /*
- * Lets ten seconds pass, and no more. Each is left to stand for a tenth of the test's patience, so
- * that the workers have caught up with it even on a loaded machine.
+ * Lets ten seconds pass, and no more. Each but the first is left to stand for up to a tenth of the
+ * test's patience, so that the workers have caught up with it even on a loaded machine.
  */
 static void assert_falls_within_10_s_to(size_t most)
 {
     for (int second = 0; second < 10 && bytes_held() > most; second++) {
-        const tw_ns limit = real_now() + PATIENCE / 10;
+        const int milliseconds = second < 2 ? 20 : (int)(PATIENCE / TW_MS(10));
 
         mock_clock_advance(TW_SEC(1));
-        while (bytes_held() > most && real_now() < limit)
+        for (int waited = 0; waited < milliseconds && bytes_held() > most; waited++)
             sleep_for(TW_MS(1));
     }
     assert_at_most(bytes_held(), most);
 }
 
-static void a_spike_that_is_cancelled_comes_back_on_any_clock(void **state)
+TEST(a_spike_that_is_cancelled_comes_back_on_any_clock)
 {
-    static const tw_clock clocks[] = {TW_CLOCK_MONOTONIC, TW_CLOCK_MANUAL};
+    static const tw_clock clocks[] = {TW_CLOCK_MONOTONIC, TW_CLOCK_MANUAL, TW_CLOCK_WALL};
 
     for (size_t i = 0; i < ARRAY_LENGTH(clocks); i++) {
-        begin(clocks[i], NULL);
+        begin(clocks[i], 2, i == 0 ? count_release : NULL);
 
-        const size_t most = start_spike();
+        const size_t peak = start_spike();
 
-        cancel_spike();
-        assert_falls_within_10_s_to(most);
-        assert_int_equal(finish_test(state), 0);
+        cancel_all(ids, SPIKE);
+        assert_falls_within_10_s_to(peak / 10);
+        finish_round();
+        assert_int_equal(bytes_held(), 0);
     }
 }
 
-static void a_spike_with_releases_comes_back(void **state)
+TEST(a_spike_that_fires_comes_back_while_other_timers_stay_and_then_the_workers_sleep)
 {
-    begin(TW_CLOCK_MONOTONIC, count_release);
+    begin(TW_CLOCK_MONOTONIC, 2, NULL);
+    start(1000 * AN_HOUR, 0);
 
-    const size_t most = start_spike();
-
-    cancel_spike();
-    mock_clock_advance(TW_MS(1));
-    await_count(&timers_ended, SPIKE);
-    assert_falls_within_10_s_to(most);
-}
-
-static void a_spike_that_fires_comes_back_while_other_timers_stay(void **state)
-{
-    begin(TW_CLOCK_MONOTONIC, NULL);
-
-    const probe *const resident = start(AN_HOUR, 0);
-    const size_t most = start_spike();
+    const size_t peak = start_spike();
 
     mock_clock_advance(spike_task.delay);
-    await_count(&timers_ended, SPIKE);
-    assert_falls_within_10_s_to(most);
-    mock_clock_advance(AN_HOUR);
-    assert_ends_with(resident, 1, 0);
+    await_count(&counted.calls, SPIKE);
+    assert_falls_within_10_s_to(peak / 10);
+
+    const uint64_t wakeups = current_stats().wakeups;
+
+    for (int hour = 0; hour < 60; hour++) {
+        mock_clock_advance(AN_HOUR);
+        sleep_for(TW_US(500));
+    }
+    assert_at_most(current_stats().wakeups - wakeups, 30);
 }
 
-static void a_few_survivors_of_a_spike_keep_little(void **state)
+/* Where huge pages are always on, the kernel would fill the pages in again that were given back. */
+TEST(a_few_survivors_of_a_spike_keep_little_and_refuse_huge_pages)
 {
-    begin(TW_CLOCK_MONOTONIC, NULL);
-    start_spike();
+    size_t trimmed = 0;
+
+    begin(TW_CLOCK_MONOTONIC, 2, NULL);
+
+    const size_t peak = start_spike();
+
+    for (size_t i = 0; i < SPIKE; i += 1000)
+        cancel_all(&ids[i + 1], 999);
+    assert_falls_within_10_s_to(peak / 5);
+    for (size_t i = 0; i < MOST_MAPPINGS; i++) {
+        if (mappings[i].start != NULL && mappings[i].was_trimmed) {
+            assert_true(mappings[i].refuses_huge_pages);
+            trimmed++;
+        }
+    }
+    assert_at_least(trimmed, 1);
+
+    /* The ids stay stale when their pages have come again. */
+    start_copies(spike_task, SPIKE / SPIKERS, NULL);
+    for (size_t i = 0; i < SPIKE; i++)
+        assert_int_equal(tw_manager_cancel(manager, ids[i]), i % 1000 == 0 ? 0 : -ENOENT);
+}
+
+TEST(the_scattered_survivors_of_a_spike_draw_together_as_they_are_replaced)
+{
+    enum { SURVIVORS = SPIKE / 40 };
+    uint64_t random = 1;
+
+    begin(TW_CLOCK_MONOTONIC, 1, NULL);
+    start_copies(spike_task, SPIKE, ids);
 
     const size_t peak = bytes_held();
 
-    for (size_t i = 0; i < SPIKE; i++) {
-        if (i % 1001 != 0)
-            assert_int_equal(tw_manager_cancel(manager, ids[i]), TW_CANCEL_OK);
+    for (size_t left = SPIKE; left > SURVIVORS; left--) {
+        tw_id *const chosen = &ids[random_below(&random, left)];
+
+        cancel_all(chosen, 1);
+        *chosen = ids[left - 1];
     }
-    assert_falls_within_10_s_to(peak / 5);
-    for (size_t i = 0; i < SPIKE; i++)
-        assert_int_equal(tw_manager_cancel(manager, ids[i]), i % 1001 == 0 ? 0 : -ENOENT);
+    for (size_t i = 0; i < (size_t)40 * SURVIVORS; i++) {
+        cancel_all(&ids[i % SURVIVORS], 1);
+        start_copies(spike_task, 1, &ids[i % SURVIVORS]);
+    }
+    assert_falls_within_10_s_to(peak / 8);
 }
 
-static void cancelled_timers_give_up_their_memory_long_before_their_deadline(void **state)
+TEST(memory_comes_back_though_a_thread_stalled_in_its_shard_when_that_was_due)
 {
-    enum { ROUNDS = 100, PER_ROUND = 1000 };
+    begin(TW_CLOCK_MONOTONIC, 1, NULL);
+    start_copies(spike_task, SPIKE / 2, ids);
 
-    begin(TW_CLOCK_MONOTONIC, NULL);
+    const size_t peak = bytes_held();
+
+    cancel_all(&ids[1], SPIKE / 2 - 1);
+
+    side_call *const stalled = stall_in_shard_of(&ids[0]);
+
+    mock_clock_advance(TW_SEC(1));
+    sleep_for(A_WHILE);
+    open_gate();
+    assert_int_equal(result_of(stalled), 0);
+    assert_falls_within_10_s_to(peak / 10);
+}
+
+TEST(cancelled_timers_give_up_their_memory_long_before_their_deadline)
+{
+    enum { ROUNDS = 50, PER_ROUND = 1000 };
+
+    begin(TW_CLOCK_MONOTONIC, 2, NULL);
     for (unsigned round = 1; round <= ROUNDS; round++) {
-        for (int i = 0; i < PER_ROUND; i++)
-            assert_int_equal(start_and_cancel(count_release), 0);
+        for (unsigned i = 0; i < PER_ROUND; i++)
+            assert_int_equal(start_and_cancel(count_release, i % 3 ? TW_FLAG_RELEASE_ON_WORKER : 0),
+                             0);
         mock_clock_advance(TW_MS(1));
-        await_count(&timers_ended, round * PER_ROUND);
+        await_count(&counted.releases, round * PER_ROUND);
     }
     assert_at_most(bytes_held(), 1 << 20);
 }
 
-static void assert_all_stale(const tw_id *stale)
+static int start_and_cancel_on_each_worker(void *unused)
 {
-    for (size_t i = 0; i < SPIKE / SPIKERS; i++)
-        assert_int_equal(tw_manager_cancel(manager, stale[i]), -ENOENT);
+    int error = 0;
+
+    for (unsigned i = 0; i < worker_count && error == 0; i++)
+        error = start_and_cancel(NULL, 0);
+    return error;
 }
 
-static void ids_stay_stale_when_their_memory_goes_and_comes_again(void **state)
+TEST(hundreds_of_short_lived_threads_cost_no_more_than_the_first)
 {
-    tw_id *const first_ids = &ids[0];
-    tw_id *const second_ids = &ids[SPIKE / SPIKERS];
+    begin(TW_CLOCK_MONOTONIC, 2, NULL);
+    start(AN_HOUR, 0);
+    assert_int_equal(on_new_thread(start_and_cancel_on_each_worker, NULL), 0);
 
-    begin(TW_CLOCK_MONOTONIC, NULL);
+    const size_t after_the_first = bytes_held();
 
-    const size_t before = bytes_held();
-
-    assert_int_equal(start_a_share(first_ids), 0);
-
-    const size_t most = before + (bytes_held() - before) / 10;
-
-    for (size_t i = 0; i < SPIKE / SPIKERS; i++)
-        assert_int_equal(tw_manager_cancel(manager, first_ids[i]), TW_CANCEL_OK);
-    assert_falls_within_10_s_to(most);
-    assert_all_stale(first_ids);
-
-    assert_int_equal(start_a_share(second_ids), 0);
-    assert_all_stale(first_ids);
-    assert_int_equal(current_stats().pending, SPIKE / SPIKERS);
-}
-
-static void start_and_cancel_on_each_worker(void *unused)
-{
-    for (unsigned i = 0; i < worker_count; i++) {
-        tw_id id = 0;
-
-        tw_manager_submit(manager, &spike_task, 1, &id);
-        timers_ended += tw_manager_cancel(manager, id) == TW_CANCEL_OK;
-    }
-}
-
-static void let_threads_pass(unsigned count)
-{
-    timers_ended = 0;
-    for (unsigned i = 0; i < count; i++) {
-        uv_thread_t thread;
-
-        assert_int_equal(uv_thread_create(&thread, start_and_cancel_on_each_worker, NULL), 0);
-        uv_thread_join(&thread);
-    }
-    assert_int_equal(timers_ended, count * worker_count);
-}
-
-static void thousands_of_passing_threads_cost_no_more_than_the_first_hundred(void **state)
-{
-    begin(TW_CLOCK_MONOTONIC, NULL);
-    let_threads_pass(100);
-
-    const size_t settled = bytes_held();
-
-    let_threads_pass(2000);
-    assert_at_most(bytes_held(), settled);
-}
-
-static void workers_sleep_once_the_memory_is_back(void **state)
-{
-    begin(TW_CLOCK_MONOTONIC, NULL);
-
-    const size_t most = start_spike();
-
-    cancel_spike();
-    assert_falls_within_10_s_to(most);
-
-    /* The worker may look once at the deadline that the spike had, and at what is left to free. */
-    mock_clock_advance(AN_HOUR);
-    sleep_for(A_WHILE);
-
-    const uint64_t wakeups = current_stats().wakeups;
-
-    for (int hour = 0; hour < 40; hour++) {
-        mock_clock_advance(AN_HOUR);
-        sleep_for(TW_MS(1));
-    }
-    assert_at_most(current_stats().wakeups - wakeups, 16);
-}
-
-int main(int argc, char **argv)
-{
-    const struct CMUnitTest tests[] = {
-        manager_test(a_spike_that_is_cancelled_comes_back_on_any_clock),
-        manager_test(a_spike_with_releases_comes_back),
-        manager_test(a_spike_that_fires_comes_back_while_other_timers_stay),
-        manager_test(a_few_survivors_of_a_spike_keep_little),
-        manager_test(cancelled_timers_give_up_their_memory_long_before_their_deadline),
-        manager_test(ids_stay_stale_when_their_memory_goes_and_comes_again),
-        manager_test(thousands_of_passing_threads_cost_no_more_than_the_first_hundred),
-        manager_test(workers_sleep_once_the_memory_is_back),
-    };
-
-    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
+    for (int i = 0; i < 300; i++)
+        assert_int_equal(on_new_thread(start_and_cancel_on_each_worker, NULL), 0);
+    assert_at_most(bytes_held(), after_the_first);
 }

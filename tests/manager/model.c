@@ -4,12 +4,15 @@
  * Workers that share a deadline run in no promised order. So timers are kept in groups, each with
  * its own key and random numbers, and a callback touches only its own group. That makes every
  * answer exact, and every run repeatable from its seed. Each step is taken by the next of 1, 8 or
- * 64 threads, so the timers of a group are spread over that many shards.
+ * 64 threads, so the timers of a group are spread over that many shards. A run ends with each mode
+ * of shutdown in turn.
  */
+#include <pthread.h>
+
 #include "harness.h"
 #include "support/random.h"
 
-enum { GROUPS = 4, GROUP_SIZE = 24, STEPS = 400 / SHORTEN_BY, SEEDS = 12, MOST_STEPPERS = 64 };
+enum { GROUPS = 4, GROUP_SIZE = 24, STEPS = 400 / SHORTEN_BY, SEEDS = 12 };
 
 typedef struct timer_group timer_group;
 
@@ -19,6 +22,7 @@ typedef struct {
     bool live;
     bool armed;
     bool begun;
+    bool releases_on_worker;
     uint64_t sequence; /* of its latest start, reset or new period, within its group */
     atomic_bool awaits_release;
     tw_ns deadline;
@@ -40,15 +44,6 @@ static timer_group groups[GROUPS];
 static tw_manager_options options;
 static atomic_size_t live_count;
 static tw_shutdown mode; /* JOIN until the run ends */
-static _Atomic(const char *) disagreement;
-
-static void agree(bool same, const char *about)
-{
-    const char *none = NULL;
-
-    if (!same)
-        atomic_compare_exchange_strong(&disagreement, &none, about);
-}
 
 static tw_ns round_up(tw_ns time)
 {
@@ -93,8 +88,9 @@ static void on_release(void *data)
 {
     model_timer *const timer = data;
 
-    agree(!timer->live, "a live timer was released");
-    agree(atomic_exchange(&timer->awaits_release, false), "a timer was released twice");
+    expect(!timer->live, "a live timer was released");
+    expect(!timer->releases_on_worker || tw_manager_worker(manager) >= 0, "a release's thread");
+    expect(atomic_exchange(&timer->awaits_release, false), "a timer was released twice");
 }
 
 static tw_task random_task(timer_group *group, model_timer *timer)
@@ -108,20 +104,33 @@ static tw_task random_task(timer_group *group, model_timer *timer)
     if (random_below(&group->random, 4) == 0) {
         const tw_ns time = tw_manager_now(manager) + task.delay;
 
-        task.flags |= TW_FLAG_ABSOLUTE;
+        task.flags = TW_FLAG_ABSOLUTE;
         task.delay = time > 2 * options.tick ? time - 2 * options.tick : 0;
     }
+    if (random_below(&group->random, 2) == 0)
+        task.flags |= TW_FLAG_RELEASE_ON_WORKER;
     return task;
+}
+
+/* These are the timers that `max_pending` counts, and that a listing shows. */
+static size_t count_armed(void)
+{
+    size_t count = 0;
+
+    for (size_t i = 0; i < GROUPS; i++) {
+        for (size_t j = 0; j < GROUP_SIZE; j++)
+            count += groups[i].timers[j].armed;
+    }
+    return count;
 }
 
 static void try_start(timer_group *group, model_timer *timer)
 {
     const tw_task task = random_task(group, timer);
-    const model_timer *const running = group->running;
-    const bool in_last_call = running != NULL && running->live && !running->armed;
-    const bool full = options.max_pending != 0 && live_count - in_last_call >= options.max_pending;
+    const bool full = options.max_pending != 0 && count_armed() >= options.max_pending;
+    const bool absolute = (task.flags & TW_FLAG_ABSOLUTE) != 0;
 
-    agree(tw_manager_submit(manager, &task, 1, &timer->id) == (full ? -EAGAIN : 0), "submit");
+    expect(tw_manager_submit(manager, &task, 1, &timer->id) == (full ? -EAGAIN : 0), "submit");
     if (full) {
         group->stats.refused++;
         return;
@@ -129,23 +138,26 @@ static void try_start(timer_group *group, model_timer *timer)
     timer->live = true;
     timer->awaits_release = true;
     timer->begun = false;
+    timer->releases_on_worker = driver->is_users_loop || (task.flags & TW_FLAG_RELEASE_ON_WORKER);
     timer->period = task.period;
     timer->policy = task.missed;
-    arm(timer, task.flags == TW_FLAG_ABSOLUTE ? task.delay : tw_manager_now(manager) + task.delay);
+    arm(timer, absolute ? task.delay : tw_manager_now(manager) + task.delay);
     live_count++;
     group->stats.started++;
 }
 
 static void try_reset(timer_group *group, model_timer *timer)
 {
+    const tw_ns now = tw_manager_now(manager);
     const tw_ns delay = random_span(group, 22);
-    const int answer =
-        delay % 2 == 0 ? tw_manager_reset(manager, timer->id, delay)
-                       : tw_manager_reset_at(manager, timer->id, tw_manager_now(manager) + delay);
+    const bool absolute = random_below(&group->random, 2) == 0;
+    const tw_ns deadline = tw_ns_sub(now + delay, absolute ? options.tick : 0);
+    const int answer = absolute ? tw_manager_reset_at(manager, timer->id, deadline)
+                                : tw_manager_reset(manager, timer->id, delay);
 
-    agree(answer == (timer->live ? 0 : -ENOENT), "reset");
+    expect(answer == (timer->live ? 0 : -ENOENT), "reset");
     if (timer->live) {
-        arm(timer, tw_manager_now(manager) + delay);
+        arm(timer, deadline);
         group->stats.moved++;
     }
 }
@@ -154,8 +166,8 @@ static void try_set_period(timer_group *group, model_timer *timer)
 {
     const tw_ns period = random_below(&group->random, 2) * (options.tick + random_span(group, 12));
 
-    agree(tw_manager_set_period(manager, timer->id, period) == (timer->live ? 0 : -ENOENT),
-          "set_period");
+    expect(tw_manager_set_period(manager, timer->id, period) == (timer->live ? 0 : -ENOENT),
+           "set_period");
     timer->period = period;
 }
 
@@ -168,8 +180,10 @@ static void try_cancel(timer_group *group, model_timer *timer, bool wait)
     group->stats.cancelled += timer->armed;
     if (timer->live)
         end(timer);
-    agree((wait ? tw_manager_cancel_wait : tw_manager_cancel)(manager, timer->id) == expected,
-          "cancel");
+    expect((wait ? tw_manager_cancel_wait : tw_manager_cancel)(manager, timer->id) == expected,
+           "cancel");
+    if (expected == TW_CANCEL_OK && !timer->releases_on_worker)
+        expect(!timer->awaits_release, "a cancel returned before its release");
 }
 
 static void check_remaining(const model_timer *timer)
@@ -177,9 +191,10 @@ static void check_remaining(const model_timer *timer)
     const tw_ns now = tw_manager_now(manager);
     tw_ns left = 0;
 
-    agree(tw_manager_remaining(manager, timer->id, &left) == (timer->live ? 0 : -ENOENT),
-          "whether there is time remaining");
-    agree(left == (timer->armed && timer->deadline > now ? timer->deadline - now : 0), "remaining");
+    expect(tw_manager_remaining(manager, timer->id, &left) == (timer->live ? 0 : -ENOENT),
+           "whether there is time remaining");
+    expect(left == (timer->armed && timer->deadline > now ? timer->deadline - now : 0),
+           "remaining");
 }
 
 static void make_random_call(timer_group *group)
@@ -187,7 +202,7 @@ static void make_random_call(timer_group *group)
     model_timer *const timer = &group->timers[random_below(&group->random, GROUP_SIZE)];
     const uint64_t choice = random_below(&group->random, 10);
 
-    /* Starting is decided by the id, since the moment of a release is not promised. */
+    /* Starting is decided by the id, since the moment of a worker's release is not promised. */
     if (timer->id == 0)
         try_start(group, timer);
     else if (choice < 5)
@@ -197,6 +212,7 @@ static void make_random_call(timer_group *group)
     else if (choice < 8)
         try_set_period(group, timer);
     check_remaining(timer);
+    expect_invariants();
 }
 
 /* Returns the number of periods skipped. */
@@ -225,16 +241,16 @@ static unsigned on_expiry(model_timer *timer, const tw_event *event)
     timer_group *const group = timer->group;
     const tw_ns now = tw_manager_now(manager);
 
-    agree(now == timer->fires_at, "the time of a call");
+    expect(now == timer->fires_at, "the time of a call");
     for (const model_timer *other = group->timers; other < group->timers + GROUP_SIZE; other++) {
         const bool same_tick = other->fires_at / options.tick == now / options.tick;
 
-        agree(!other->armed || !same_tick || other->sequence >= timer->sequence, "the order");
+        expect(!other->armed || !same_tick || other->sequence >= timer->sequence, "the order");
     }
     timer->sequence = ++group->sequence;
     timer->begun = timer->period != 0;
     timer->armed = timer->period != 0;
-    agree(event->missed == (timer->armed ? plan_next_period(timer, now) : 0), "missed periods");
+    expect(event->missed == (timer->armed ? plan_next_period(timer, now) : 0), "missed periods");
     group->stats.missed += event->missed;
     group->stats.fired++;
 
@@ -243,6 +259,8 @@ static unsigned on_expiry(model_timer *timer, const tw_event *event)
         make_random_call(group);
     if (random_below(&group->random, 4) == 0)
         try_reset(group, timer);
+    if (worker_count == 1)
+        expect(tw_manager_each(manager, NULL, NULL) == count_armed(), "a listing during a call");
     group->running = NULL;
 
     const unsigned done = random_below(&group->random, 8) == 0 ? TW_TASK_DONE : 0;
@@ -264,9 +282,9 @@ static unsigned on_call(const tw_event *event, void *data)
 {
     model_timer *const timer = data;
 
-    agree(timer->armed && event->id == timer->id, "a timer with no call planned was called");
-    agree(event->deadline == timer->deadline, "the deadline of a call");
-    agree(event->status == (is_ended_by_shutdown(timer) ? -ECANCELED : 0), "status");
+    expect(timer->armed && event->id == timer->id, "a timer with no call planned was called");
+    expect(event->deadline == timer->deadline, "the deadline of a call");
+    expect(event->status == (is_ended_by_shutdown(timer) ? -ECANCELED : 0), "status");
     if (event->status == 0)
         return on_expiry(timer, event);
     timer->group->stats.cancelled++;
@@ -278,9 +296,9 @@ static unsigned on_call(const tw_event *event, void *data)
 static void check_and_recycle(timer_group *group)
 {
     for (model_timer *timer = group->timers; timer < group->timers + GROUP_SIZE; timer++) {
-        agree(!timer->live || timer->fires_at > tw_manager_now(manager), "a call was left out");
-        agree(!timer->live || !is_ended_by_shutdown(timer), "a shutdown left a timer out");
-        agree(timer->awaits_release == timer->live, "a release was left out");
+        expect(!timer->live || timer->fires_at > tw_manager_now(manager), "a call was left out");
+        expect(!timer->live || !is_ended_by_shutdown(timer), "a shutdown left a timer out");
+        expect(timer->awaits_release == timer->live, "a release was left out");
         if (!timer->live && random_below(&group->random, 2) == 0)
             timer->id = 0;
     }
@@ -290,7 +308,7 @@ static void advance_and_check(tw_ns by)
 {
     tw_stats expected = {0};
 
-    advance(by);
+    expect(tw_manager_advance(manager, by) == 0, "advance");
     for (size_t i = 0; i < GROUPS; i++) {
         check_and_recycle(&groups[i]);
         tw_stats_merge(&expected, &groups[i].stats);
@@ -298,11 +316,13 @@ static void advance_and_check(tw_ns by)
 
     const tw_stats stats = current_stats();
 
-    agree(stats.started == expected.started && stats.moved == expected.moved &&
-              stats.fired == expected.fired && stats.cancelled == expected.cancelled &&
-              stats.missed == expected.missed && stats.refused == expected.refused &&
-              stats.pending == live_count,
-          "stats");
+    expect(stats.started == expected.started && stats.moved == expected.moved &&
+               stats.fired == expected.fired && stats.cancelled == expected.cancelled &&
+               stats.missed == expected.missed && stats.refused == expected.refused &&
+               stats.pending == live_count && stats.releases_owed == 0,
+           "stats");
+    expect(tw_manager_each(manager, NULL, NULL) == count_armed(), "the number of timers listed");
+    expect_invariants();
 }
 
 static void begin_run(uint64_t seed)
@@ -315,6 +335,7 @@ static void begin_run(uint64_t seed)
     /* With several workers, which of two starts gets the last place would be a race. */
     options.max_pending = seed % 6 == 0 ? GROUP_SIZE : 0;
     mode = TW_SHUTDOWN_JOIN;
+    live_count = 0;
     for (size_t i = 0; i < GROUPS; i++) {
         groups[i] = (timer_group){.key = i + 1, .random = seed * GROUPS + i};
         for (size_t j = 0; j < GROUP_SIZE; j++)
@@ -323,72 +344,46 @@ static void begin_run(uint64_t seed)
     start_manager(options);
 }
 
-/* The threads that take the steps. Each sleeps until its turn. */
-static struct stepper {
-    uv_thread_t thread;
-    uv_sem_t turn;
-} steppers[MOST_STEPPERS];
+static pthread_mutex_t turn_mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t turn_of[MOST_THREADS];
+static size_t next_step;
+static size_t thread_count;
 
-static uv_sem_t step_taken;
-static bool steps_are_over;
-
-static void take_steps(void *own_turn)
+static int take_steps(void *number)
 {
-    for (uv_sem_wait(own_turn); !steps_are_over; uv_sem_wait(own_turn)) {
-        for (size_t i = 0; i < (size_t)2 * GROUPS; i++)
+    pthread_mutex_lock(&turn_mutex);
+    for (size_t step = (uintptr_t)number; step < STEPS; step += thread_count) {
+        while (next_step != step)
+            pthread_cond_wait(&turn_of[(uintptr_t)number], &turn_mutex);
+        for (size_t i = 0; i < (size_t)2 * GROUPS && all_is_well(); i++)
             make_random_call(&groups[i % GROUPS]);
-        uv_sem_post(&step_taken);
+        advance_and_check(all_is_well() ? random_span(&groups[0], 24) : 0);
+        pthread_cond_signal(&turn_of[++next_step % thread_count]);
     }
+    return pthread_mutex_unlock(&turn_mutex);
 }
 
-static void take_all_steps(size_t thread_count)
+TEST(the_manager_agrees_with_the_model)
 {
-    steps_are_over = false;
-    uv_sem_init(&step_taken, 0);
-    for (size_t i = 0; i < thread_count; i++) {
-        uv_sem_init(&steppers[i].turn, 0);
-        assert_int_equal(uv_thread_create(&steppers[i].thread, take_steps, &steppers[i].turn), 0);
-    }
+    static const size_t thread_counts[] = {1, 8, MOST_THREADS};
 
-    for (size_t step = 0, next = 0; step < STEPS && disagreement == NULL; step++) {
-        uv_sem_post(&steppers[next].turn);
-        next = next + 1 < thread_count ? next + 1 : 0;
-        uv_sem_wait(&step_taken);
-        advance_and_check(random_span(&groups[0], 24));
-    }
-
-    steps_are_over = true;
-    for (size_t i = 0; i < thread_count; i++) {
-        uv_sem_post(&steppers[i].turn);
-        uv_thread_join(&steppers[i].thread);
-        uv_sem_destroy(&steppers[i].turn);
-    }
-    uv_sem_destroy(&step_taken);
-}
-
-static void the_manager_agrees_with_the_model(void **state)
-{
-    static const size_t thread_counts[] = {1, 8, MOST_STEPPERS};
-
+    for (size_t i = 0; i < MOST_THREADS; i++)
+        pthread_cond_init(&turn_of[i], NULL);
     for (unsigned seed = 0; seed < SEEDS; seed++) {
         begin_run(seed);
-        take_all_steps(thread_counts[seed * ARRAY_LENGTH(thread_counts) / SEEDS]);
+        next_step = 0;
+        thread_count = thread_counts[seed * ARRAY_LENGTH(thread_counts) / SEEDS];
+        start_threads(thread_count, take_steps);
+        assert_threads_return(0);
+        begin_shutdown(TW_SHUTDOWN_JOIN);
+        advance_and_check(3 * options.tick);
         while (mode < TW_SHUTDOWN_ABORT) {
             begin_shutdown(++mode);
             advance_and_check(0);
         }
-        if (disagreement != NULL)
-            fail_msg("seed %u: %s", seed, disagreement);
+        if (!all_is_well())
+            fail_msg("the manager and the model disagree, with seed %u", seed);
         assert_at_least(current_stats().fired, STEPS);
-        assert_int_equal(finish_test(state), 0);
+        finish_round();
     }
-}
-
-int main(int argc, char **argv)
-{
-    const struct CMUnitTest tests[] = {
-        manager_test(the_manager_agrees_with_the_model),
-    };
-
-    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }

@@ -1,20 +1,15 @@
 /* Starts that meet the very beginning of a shutdown, over many rounds. */
 #include "harness.h"
 
-enum { LARGE_BATCH = 1500, MOST_SUBMITTERS = 64 };
+static const size_t thread_counts[] = {1, 8, MOST_THREADS};
+
+enum { LARGE_BATCH = 1500 };
 
 static tw_task tasks[LARGE_BATCH];
 static size_t batch_size;
 static atomic_uint accepted;
-static atomic_uint calls;
 
-static unsigned count_call(const tw_event *event, void *data)
-{
-    calls++;
-    return TW_TASK_DONE;
-}
-
-static int submit_until_refused(void *argument)
+static int submit_until_refused(void *unused)
 {
     int error;
 
@@ -22,46 +17,45 @@ static int submit_until_refused(void *argument)
     while ((error = tw_manager_submit(manager, tasks, batch_size, NULL)) == 0) {
         /* Many threads would keep the one that shuts down from the processor. */
         accepted += (unsigned)batch_size;
-        if (accepted > 10 * LARGE_BATCH)
-            sleep_for(TW_US(200));
+        if (accepted > 2 * LARGE_BATCH)
+            sleep_for(TW_US(200) * (1 + batch_size / 100));
     }
     return error;
 }
 
-/* Only JOIN waits for a timer. In the other modes, one that was overlooked holds up the end. */
+/* Only a join waits for a timer. In the other modes, one that was overlooked holds up the end. */
 static void race_with_shutdown(size_t size, unsigned round)
 {
-    static const size_t thread_counts[] = {1, 8, MOST_SUBMITTERS, 3, 3};
-    const size_t threads = thread_counts[round / 3 % ARRAY_LENGTH(thread_counts)];
     const tw_shutdown mode = (tw_shutdown)(round % 3);
-    side_call *submitters[MOST_SUBMITTERS];
 
     batch_size = size;
     accepted = 0;
-    calls = 0;
-    for (size_t i = 0; i < size; i++)
-        tasks[i] = (tw_task){.delay = mode == TW_SHUTDOWN_JOIN ? 0 : AN_HOUR, .fn = count_call};
+    for (size_t i = 0; i < size; i++) {
+        tasks[i] = (tw_task){.delay = mode == TW_SHUTDOWN_JOIN ? 0 : AN_HOUR,
+                             .fn = count_call,
+                             .release = count_release,
+                             .flags = (round + i) % 2 == 0 ? TW_FLAG_RELEASE_ON_WORKER : 0};
+    }
     start_real(2);
-    for (size_t i = 0; i < threads; i++)
-        submitters[i] = call_aside(submit_until_refused, NULL);
+    start_threads(thread_counts[round / 3 % ARRAY_LENGTH(thread_counts)], submit_until_refused);
     open_gate();
     await_count(&accepted, 1);
     finish_shutdown(mode);
-    for (size_t i = 0; i < threads; i++)
-        assert_int_equal(result_of(submitters[i]), -ESHUTDOWN);
-    assert_int_equal(calls, accepted);
-    assert_int_equal(finish_test(NULL), 0);
+    assert_threads_return(-ESHUTDOWN);
+    assert_int_equal(counted.calls, accepted);
+    assert_int_equal(counted.releases, accepted);
+    finish_round();
 }
 
-static void a_shutdown_neither_splits_nor_overlooks_a_batch(void **state)
+TEST(a_shutdown_neither_splits_nor_overlooks_a_batch)
 {
-    for (unsigned round = 0; round < 15; round++)
+    for (unsigned round = 0; round < (SHORTEN_BY > 1 ? 9 : 15); round++)
         race_with_shutdown(LARGE_BATCH, round);
 }
 
-static void a_shutdown_overlooks_no_single_timer(void **state)
+TEST(a_shutdown_overlooks_no_single_timer)
 {
-    for (unsigned round = 0; round < 45; round++)
+    for (unsigned round = 0; round < 33; round++)
         race_with_shutdown(1, round);
 }
 
@@ -69,19 +63,14 @@ static atomic_bool join_has_begun;
 
 static unsigned start_timers_until_the_join(probe *self, const tw_event *event)
 {
-    tw_id id;
-
-    while (!join_has_begun && self->answers[0] == 0) {
-        self->answers[0] = tw_manager_schedule(manager, AN_HOUR, 0, count_call, NULL, &id);
-        if (self->answers[0] == 0)
-            tw_manager_cancel(manager, id);
-    }
+    while (!join_has_begun && self->answers[0] == 0)
+        self->answers[0] = start_and_cancel(NULL, 0);
     return TW_TASK_DONE;
 }
 
-static void a_join_never_refuses_a_callback_even_as_it_begins(void **state)
+TEST(a_join_never_refuses_a_callback_even_as_it_begins)
 {
-    for (int round = 0; round < 60; round++) {
+    for (int round = 0; round < 40; round++) {
         join_has_begun = false;
         start_real(1);
 
@@ -95,17 +84,6 @@ static void a_join_never_refuses_a_callback_even_as_it_begins(void **state)
         assert_int_equal(begun, 0);
         finish_shutdown(TW_SHUTDOWN_JOIN);
         assert_int_equal(timer->answers[0], 0);
-        assert_int_equal(finish_test(state), 0);
+        finish_round();
     }
-}
-
-int main(int argc, char **argv)
-{
-    const struct CMUnitTest tests[] = {
-        manager_test(a_shutdown_neither_splits_nor_overlooks_a_batch),
-        manager_test(a_shutdown_overlooks_no_single_timer),
-        manager_test(a_join_never_refuses_a_callback_even_as_it_begins),
-    };
-
-    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }

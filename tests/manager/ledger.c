@@ -1,16 +1,18 @@
 /*
- * Threads and callbacks make every call at random, until one of them shuts the manager
- * down. A ledger has an entry for each timer. Its atomics are relaxed, so that they order nothing
- * and cannot hide a race in the library from ThreadSanitizer.
+ * Threads and callbacks make every call at random, until one of them shuts the manager down. A
+ * ledger has an entry for each timer. Its atomics are relaxed, so that they order nothing and
+ * cannot hide a race in the library from ThreadSanitizer.
  *
- * For a long run by hand, give the least number of calls: `test_manager_stress threads 1000000000`.
+ * For a long run, put the least number of calls in the environment:
+ *
+ *     LEDGER_CALLS=1000000000 TEST_CASE=the_ledger_balances_on_the_real_clock test_manager_races
  */
 #include <stdlib.h>
 
 #include "harness.h"
 #include "support/random.h"
 
-enum { MOST_THREADS = 64, MAX_BATCH = 8, RECENT = 32, ROUNDS = SHORTEN_BY > 1 ? 8 : 16 };
+enum { MAX_BATCH = 8, RECENT = 32, ROUNDS = SHORTEN_BY > 1 ? 8 : 16 };
 
 /* A long run's rounds have so many times the calls, but no more pauses or time in a shutdown. */
 enum { CALLS_PER_ROUND = 8000, LONG_RUN_STRETCH = 16 };
@@ -29,6 +31,7 @@ typedef struct {
     _Atomic tw_id id;       /* 0 until its submit has returned */
     _Atomic tw_ns earliest; /* of all the deadlines that were asked for */
     atomic_bool periodic;
+    atomic_bool releases_on_worker;
     atomic_uint calls;
     atomic_uint call_limit; /* what a cancel's answer still allows */
     atomic_uint cancels_made;
@@ -39,11 +42,10 @@ typedef struct {
 static ledger_entry ledger[1 << 17];
 static atomic_size_t entries_used;
 static atomic_uint calls_by_threads;
-static _Atomic(const char *) violation;
 static _Atomic uint64_t calls_raced;
-static uint64_t calls_wanted;
 static unsigned stretch = 1;
 static unsigned thread_count;
+static uintptr_t first_seed;
 static bool manual;
 
 /* A shutdown would end a timer that the manager had lost, so some rounds must end without one. */
@@ -55,12 +57,6 @@ static tw_ns now(void)
     return manual ? tw_manager_now(manager) : real_now();
 }
 
-static void require(bool holds, const char *otherwise)
-{
-    if (!holds)
-        poke(&violation, otherwise);
-}
-
 static void make_random_call(uint64_t *random);
 
 static unsigned on_call(const tw_event *event, void *data)
@@ -69,11 +65,11 @@ static unsigned on_call(const tw_event *event, void *data)
     const tw_id id = peek(&entry->id);
     unsigned result = TW_TASK_CONTINUE;
 
-    require(add(&entry->calls, 1) < peek(&entry->call_limit), "a call came after a cancel");
-    require(!entry->had_last_call && peek(&entry->releases) == 0, "a call came after the last");
-    require(id == 0 || id == event->id, "an event had the wrong id");
-    require(event->deadline >= peek(&entry->earliest), "a deadline was earlier than asked for");
-    require(event->status != 0 || now() >= event->deadline, "a call was early");
+    expect(add(&entry->calls, 1) < peek(&entry->call_limit), "a call came after a cancel");
+    expect(!entry->had_last_call && peek(&entry->releases) == 0, "a call came after the last");
+    expect(id == 0 || id == event->id, "an event had the wrong id");
+    expect(event->deadline >= peek(&entry->earliest), "a deadline was earlier than asked for");
+    expect(event->status != 0 || now() >= event->deadline, "a call was early");
 
     if (random_below(&entry->random, 2) == 0)
         make_random_call(&entry->random);
@@ -95,8 +91,11 @@ static void on_release(void *data)
     ledger_entry *const entry = data;
     uint64_t random = entry->random;
 
-    require(entry->returns == peek(&entry->calls), "a release overlapped a call");
-    require(entry->may_end || peek(&entry->cancels_made) > 0, "a timer ended for no reason");
+    expect(entry->returns == peek(&entry->calls), "a release overlapped a call");
+    expect(entry->may_end || peek(&entry->cancels_made) > 0, "a timer ended for no reason");
+    expect(tw_manager_worker(manager) >= 0 ||
+               (!peek(&entry->releases_on_worker) && peek(&entry->cancels_made) > 0),
+           "a release ran off the workers, and not in a cancel that may run it");
     add(&entry->releases, 1);
     if (random_below(&random, 8) == 0)
         make_random_call(&random);
@@ -116,7 +115,10 @@ static tw_task random_task(ledger_entry *entry, uint64_t *random)
     task.key = random_below(random, 3);
     task.missed = (tw_missed)random_below(random, 3);
     task.flags = random_below(random, 8) == 0 ? TW_FLAG_BACKGROUND : 0;
+    task.flags |= random_below(random, 2) == 0 ? TW_FLAG_RELEASE_ON_WORKER : 0;
     entry->random = random_next(random);
+    poke(&entry->releases_on_worker,
+         driver->is_users_loop || (task.flags & TW_FLAG_RELEASE_ON_WORKER) != 0);
     poke(&entry->periodic, task.period != 0);
     poke(&entry->earliest, now() + task.delay);
     poke(&entry->call_limit, UINT32_MAX);
@@ -138,13 +140,12 @@ static void submit_some(uint64_t *random)
     const int error = tw_manager_submit(manager, tasks, count, ids);
 
     add(&calls_raced, 1);
-    require(error == 0 || error == -EAGAIN || error == -ESHUTDOWN, "submit gave a strange answer");
+    expect(error == 0 || error == -EAGAIN || error == -ESHUTDOWN, "submit gave a strange answer");
     for (size_t i = 0; i < count && error == 0; i++)
         poke(&ledger[first + i].id, ids[i]);
 }
 
-/* A timer with no release gives its record back by another route, straight to the ledger's timers.
- */
+/* A timer with no release gives its record back at once, for the ledger's timers to take. */
 static void schedule_and_cancel(uint64_t *random)
 {
     tw_id id;
@@ -169,8 +170,8 @@ static void reset_entry(ledger_entry *entry, tw_id id, tw_ns delay)
                                       : tw_manager_reset_at(manager, id, deadline);
 
     add(&calls_raced, 1);
-    require(answer == -ENOENT || (!ended && (answer == 0 || answer == -ESHUTDOWN)),
-            "reset found a timer that had ended");
+    expect(answer == -ENOENT || (!ended && (answer == 0 || answer == -ESHUTDOWN)),
+           "reset found a timer that had ended");
 }
 
 static void cancel_entry(ledger_entry *entry, tw_id id, bool wait)
@@ -184,14 +185,17 @@ static void cancel_entry(ledger_entry *entry, tw_id id, bool wait)
     const bool may_be_running = answer == -EDEADLK || (answer == TW_CANCEL_RUNNING && !wait);
     const unsigned calls = peek(&entry->calls);
 
-    require(!released || answer == -ENOENT, "a stale id named a timer");
-    if (answer == TW_CANCEL_OK)
-        require(add(&entry->cancels_granted, 1) == 0, "two cancels both ended one timer");
+    expect(!released || answer == -ENOENT, "a stale id named a timer");
+    if (answer == TW_CANCEL_OK) {
+        expect(add(&entry->cancels_granted, 1) == 0, "two cancels both ended one timer");
+        expect(peek(&entry->releases_on_worker) || peek(&entry->releases) == 1,
+               "a cancel returned before its release");
+    }
 
     /* The callback that is running may not have counted itself yet. */
     poke(&entry->call_limit, calls + may_be_running);
     if (!may_be_running)
-        require(entry->returns == calls, "a callback was running after a cancel said otherwise");
+        expect(entry->returns == calls, "a callback was running after a cancel said otherwise");
 }
 
 /* Mostly a recent timer, which may be in any state, and sometimes one that is long gone. */
@@ -225,7 +229,7 @@ static void make_random_call(uint64_t *random)
         tw_manager_set_period(manager, id, TW_US(20) + random_delay(random));
     } else {
         tw_manager_remaining(manager, id, &remaining);
-        require(remaining <= TW_MS(3), "more time remained than was asked for");
+        expect(remaining <= TW_MS(3), "more time remained than was asked for");
     }
 }
 
@@ -234,7 +238,7 @@ static void shut_down_at_random(uint64_t *random)
     const tw_shutdown mode = (tw_shutdown)random_below(random, 3);
     const int answer = tw_manager_shutdown(manager, mode, random_delay(random));
 
-    require(answer == 0 || answer == -ETIMEDOUT || answer == -EDEADLK, "shutdown failed");
+    expect(answer == 0 || answer == -ETIMEDOUT || answer == -EDEADLK, "shutdown failed");
 }
 
 static unsigned shut_down_from_callback(const tw_event *event, void *data)
@@ -252,16 +256,17 @@ static void check_listed(tw_id id, const tw_task *task, void *unused)
     if (task->fn == on_call) {
         const tw_id own_id = peek(&entry->id);
 
-        require(own_id == 0 || own_id == id, "a listing gave a timer another's id");
+        expect(own_id == 0 || own_id == id, "a listing gave a timer another's id");
     }
-    require((task->release == on_release) == (task->fn == on_call), "a listing mixed two timers");
+    expect((task->release == on_release) == (task->fn == on_call), "a listing mixed two timers");
 }
 
 /* The shutdowns begin while all threads still have calls to make. */
-static int make_calls(void *seed)
+static int make_calls(void *number)
 {
+    const uintptr_t seed = first_seed + (uintptr_t)number;
     const unsigned calls = CALLS_PER_ROUND * stretch / thread_count;
-    uint64_t random = (uintptr_t)seed;
+    uint64_t random = seed;
     tw_stats stats;
 
     for (unsigned i = 0; i < calls; i++) {
@@ -273,13 +278,15 @@ static int make_calls(void *seed)
         if (choice == 0 && late)
             shut_down_at_random(&random);
         else if (choice == 1 && late)
-            tw_manager_schedule(manager, 0, 0, shut_down_from_callback, seed, NULL);
+            tw_manager_schedule(manager, 0, 0, shut_down_from_callback, (void *)seed, NULL);
         else if (choice == 2)
             tw_manager_stats(manager, &stats);
         else if (choice == 3)
             tw_manager_each(manager, check_listed, NULL);
         else if (choice == 4)
-            require(tw_manager_running(manager, NULL, 0) <= worker_count, "too many calls ran");
+            expect(tw_manager_running(manager, NULL, 0) <= worker_count, "too many calls ran");
+        else if (choice == 5)
+            expect_invariants();
         else if (choice < 16 && manual)
             tw_manager_advance(manager, random_below(&random, TW_US(500)));
         else if (choice < 16)
@@ -295,6 +302,7 @@ static void audit_and_clear_ledger(void)
 
         assert_int_equal(ledger[i].releases, accepted);
         assert_true(accepted || ledger[i].calls == 0);
+        assert_true(!accepted || ledger[i].calls + ledger[i].cancels_granted > 0);
         ledger[i] = (ledger_entry){0};
     }
     entries_used = 0;
@@ -314,9 +322,9 @@ static void await_every_release(void)
 static void play_round(tw_clock clock, unsigned round)
 {
     static const unsigned thread_counts[] = {1, 8, MOST_THREADS, 3};
-    side_call *threads[MOST_THREADS] = {NULL};
 
     thread_count = thread_counts[(round + round / 4) % ARRAY_LENGTH(thread_counts)];
+    first_seed = (uintptr_t)round * MOST_THREADS;
     manual = clock == TW_CLOCK_MANUAL;
     ends_by_itself = round % 7 % 3 == 1;
     winding_down = false;
@@ -324,54 +332,49 @@ static void play_round(tw_clock clock, unsigned round)
                                        .clock = clock,
                                        .tick = round % 2 == 0 ? TW_US(20) : TW_MS(1),
                                        .max_pending = round % 5 == 0 ? 200 : 0});
-    for (size_t i = 0; i < thread_count; i++)
-        threads[i] = call_aside(make_calls, (void *)((uintptr_t)round * MOST_THREADS + i));
-    for (size_t i = 0; i < thread_count; i++)
-        result_of(threads[i]);
+    start_threads(thread_count, make_calls);
+    assert_threads_return(0);
     if (ends_by_itself)
         await_every_release();
 
     /* Under JOIN, callbacks could keep each other going. STOP needs a clock that moves. */
     finish_shutdown(manual ? TW_SHUTDOWN_ABORT : TW_SHUTDOWN_STOP);
-    if (violation != NULL)
-        fail_msg("round %u: %s", round, violation);
+    if (!all_is_well())
+        fail_msg("the ledger does not balance in round %u", round);
     assert_int_equal(current_stats().pending, 0);
+    assert_int_equal(current_stats().releases_owed, 0);
     audit_and_clear_ledger();
-    assert_int_equal(finish_test(NULL), 0);
+    finish_round();
 }
 
-static void the_ledger_balances_on_the_real_clock(void **state)
+/* The least number of calls for a long run, or 0. */
+static uint64_t calls_of_long_run(void)
 {
+    const char *const text = getenv("LEDGER_CALLS");
+    char *end;
+
+    if (text == NULL)
+        return 0;
+
+    const uint64_t calls = strtoull(text, &end, 10);
+
+    if (text[0] < '1' || text[0] > '9' || *end != '\0')
+        fail_msg("LEDGER_CALLS is a whole number such as 1000000, not `%s`", text);
+    return calls;
+}
+
+TEST(the_ledger_balances_on_the_real_clock)
+{
+    const uint64_t calls_wanted = calls_of_long_run();
+
+    stretch = calls_wanted > 0 ? LONG_RUN_STRETCH : 1;
     for (unsigned round = 0; round < ROUNDS || calls_raced < calls_wanted; round++)
         play_round(TW_CLOCK_MONOTONIC, round);
     print_message("%.0f starts, resets and cancels were raced\n", (double)calls_raced);
 }
 
-static void the_ledger_balances_while_threads_advance_the_manual_clock(void **state)
+TEST(the_ledger_balances_while_threads_advance_the_manual_clock)
 {
     for (unsigned round = 0; round < ROUNDS / 2; round++)
         play_round(TW_CLOCK_MANUAL, round);
-}
-
-static bool ask_for_a_long_run(const char *count)
-{
-    char *end;
-
-    calls_wanted = strtoull(count, &end, 10);
-    stretch = LONG_RUN_STRETCH;
-    return count[0] >= '1' && count[0] <= '9' && *end == '\0';
-}
-
-int main(int argc, char **argv)
-{
-    const struct CMUnitTest tests[] = {
-        manager_test(the_ledger_balances_on_the_real_clock),
-        manager_test(the_ledger_balances_while_threads_advance_the_manual_clock),
-    };
-
-    if (argc > 2 && !ask_for_a_long_run(argv[2])) {
-        print_error("The number of calls is a whole number such as 1000000, not `%s`.\n", argv[2]);
-        return EXIT_FAILURE;
-    }
-    return run_manager_tests(tests, ARRAY_LENGTH(tests), argc, argv);
 }
