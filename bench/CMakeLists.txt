@@ -16,7 +16,7 @@ if(NOT LIBEVENT_CORE_FOUND OR NOT LIBEV_INCLUDE_DIR OR NOT LIBEV_LIBRARY OR NOT 
 endif()
 
 add_library(tickwheel-bench-objects OBJECT
-  clock.c main.c process.c cpp/lambda.cpp
+  clock.c main.c polled.c process.c cpp/lambda.cpp
   patterns/floor.c patterns/libevent.c patterns/manager.c patterns/patterns.c
   server/adapter_timers.c server/client.c server/scenarios.c server/server.c server/uv_timers.c
   single/evict.c single/libev.c single/libevent.c single/libuv.c single/queue.c single/queues.c

@@ -38,6 +38,7 @@ struct keeper {
 
 extern const struct keeper manager_keeper;
 extern const struct keeper limited_manager_keeper; /* with `max_pending` set */
+extern const struct keeper polled_manager_keeper;
 extern const struct keeper floor_keeper;
 extern const struct keeper libevent_keeper;
 

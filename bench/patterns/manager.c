@@ -1,5 +1,6 @@
 /* Our manager. A handle is an id. */
 #include "keeper.h"
+#include "polled.h"
 #include "process.h"
 
 #include <err.h>
@@ -45,23 +46,31 @@ static void on_release(void *data)
     atomic_fetch_add_explicit(&counts.released, 1, memory_order_relaxed);
 }
 
-static void open_with_limit(const struct keeper_options *options, size_t max_pending)
+static void choose_task(const struct keeper_options *options)
 {
     task = (tw_task){.delay = options->delay_seconds * TW_SEC(1),
                      .fn = on_expiry,
                      .release = options->with_release ? on_release : NULL};
-    require(tw_manager_new(&manager, &(tw_manager_options){.max_pending = max_pending}),
-            "tw_manager_new");
 }
 
 static void open_unlimited(const struct keeper_options *options)
 {
-    open_with_limit(options, 0);
+    choose_task(options);
+    require(tw_manager_new(&manager, NULL), "tw_manager_new");
 }
 
 static void open_limited(const struct keeper_options *options)
 {
-    open_with_limit(options, options->in_flight + SPARE_QUOTA);
+    const tw_manager_options limit = {.max_pending = options->in_flight + SPARE_QUOTA};
+
+    choose_task(options);
+    require(tw_manager_new(&manager, &limit), "tw_manager_new");
+}
+
+static void open_polled(const struct keeper_options *options)
+{
+    choose_task(options);
+    manager = start_polled_manager((tw_manager_options){0});
 }
 
 static void start(void *id)
@@ -93,7 +102,6 @@ static void cancel(void *id)
 static uint64_t close_manager(struct started started)
 {
     require(tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_NEVER), "tw_manager_shutdown");
-    tw_manager_free(manager);
 
     const uint64_t fired = counts.fired;
     const uint64_t too_late = counts.cancelled_too_late;
@@ -124,6 +132,16 @@ const struct keeper manager_keeper = {
 const struct keeper limited_manager_keeper = {
     .handle_size = sizeof(tw_id),
     .open = open_limited,
+    .start = start,
+    .reset = reset,
+    .cancel = cancel,
+    .start_short = start_short,
+    .close = close_manager,
+};
+
+const struct keeper polled_manager_keeper = {
+    .handle_size = sizeof(tw_id),
+    .open = open_polled,
     .start = start,
     .reset = reset,
     .cancel = cancel,

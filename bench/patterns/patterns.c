@@ -220,6 +220,7 @@ static void measure_many(const struct job *job)
 static const struct named_subject keepers[] = {
     {"manager", &manager_keeper},
     {"manager-limit", &limited_manager_keeper},
+    {"manager-polled", &polled_manager_keeper},
     {"floor", &floor_keeper},
     {"libevent-locked", &libevent_keeper},
     {0},

@@ -11,10 +11,10 @@ RELEASES = {"0.1.0": "94eeeb7", "0.3.0": "244a2ab"}
 LAST_RELEASE = "0.3.0"
 
 # The releases that lack a call which a workload or a subject needs.
-TOO_OLD: dict[str, tuple[str, ...]] = {"evict": ("0.1.0",)}
+TOO_OLD: dict[str, tuple[str, ...]] = {"evict": ("0.1.0",), "manager-polled": ("0.1.0", "0.3.0")}
 
 OURS = """wheel queue queue-at queue-delay queue-clear queue-free adapter
-          manager manager-limit manager-batch program schedule scoped-timer""".split()
+          manager manager-limit manager-batch manager-polled program schedule scoped-timer""".split()
 
 # How many times worse than the last release's any figure of ours may be.
 WORST_REGRESSION = 1.1
@@ -68,6 +68,7 @@ SEVERAL = (2, 8)
 PARTS = {
     "patterns": Part(70, 5, [
         Row("pair", LOCKED, [K], ANY),
+        Row("pair", "manager-polled", [K], ANY),
         Row("pair mixed hedge", FLOORED, [K], ANY),
         Row("wide", FLOORED, [20 * K], ANY),
         Row("reset", FLOORED, [10 * K], ANY),
@@ -77,7 +78,7 @@ PARTS = {
         Row("lambda", "schedule scoped-timer multimap asio", [K], releases=()),
     ]),
     "firing": Part(60, 3, [
-        Row("load", "manager manager-batch plain-libuv", [M]),
+        Row("load", "manager manager-batch manager-polled plain-libuv", [M]),
         Row("load", "manager plain-libuv", [M], [4]),
         Row("cancel", "manager plain-libuv", [M]),
     ]),
@@ -144,11 +145,13 @@ TARGETS = [
     Target("lambda", "schedule", "cpu_ns", 1, "multimap", goal=0.5),
     Target("lambda", "scoped-timer", "cpu_ns", 1.7, "multimap", goal=1),
     Target("load", "manager manager-batch", "cpu_ns", 0.125, "plain-libuv", goal=0.08),
+    Target("pair", "manager-polled", "time_ns", 1.1, "manager"),
+    Target("load", "manager-polled", "cpu_ns", 1.1, "manager"),
     Target("load", "manager manager-batch", "start_ns", 2, "plain-libuv"),
     # These are 88 and 80 bytes for a timer, and less than one for its share of the process.
     Target("load", "manager manager-batch", "bytes", 89, goal=81, threads=[1]),
     Target("load cancel flood", "manager manager-batch", "p99_ms", 2),
-    Target("load cancel fine-tick stream", "manager manager-batch", "early", 0),
+    Target("load cancel fine-tick stream", "manager manager-batch manager-polled", "early", 0),
     Target("fine-tick", "manager", "p99_ms", 0.5),
     Target("crowd", "manager", "late_ms", 2, goal=1.2),
     # The worker keeps up if its backlog stays under one delay, and the starts keep their pace.

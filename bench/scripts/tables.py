@@ -130,7 +130,7 @@ def patterns(figures: Figures) -> list[str]:
                  for count in ANY]
         return " / ".join(each or "–" for each in cells) if any(cells) else ""
 
-    keepers = "manager manager-limit floor libevent-locked".split()
+    keepers = "manager manager-limit manager-polled floor libevent-locked".split()
     corner = f"ns per step, with {' / '.join(map(str, ANY))} threads"
     rows = (
         [f"{workload}: {step}", *(times(workload, subject) for subject in keepers),
@@ -164,7 +164,7 @@ def losses(figures: Figures) -> list[str]:
                 found.setdefault(what, []).append(
                     f"{name(job.subject)} {number(ours / best)} × {peer}")
     rows = [[what, "; ".join(texts)] for what, texts in sorted(found.items())]
-    return markdown(["figure", "ours"], rows, "---") if rows else ["No peer was faster in this run."]
+    return markdown(["figure", "ours"], rows, "---") if rows else ["No peer was faster."]
 
 
 def machine(machines: dict[str, str]) -> list[str]:
@@ -215,7 +215,7 @@ def make_tables(figures: Figures, machines: dict[str, str]) -> dict[str, list[st
         "firing": grid(
             figures, "",
             cross(cross(workloads("load cancel"), threads([1, 4])),
-                  subjects("manager manager-batch plain-libuv")),
+                  subjects("manager manager-batch manager-polled plain-libuv")),
             metrics(start_ns="one start, ns", cpu_ns="CPU per timer, ns", bytes="bytes per timer",
                     p99_ms="p99 lateness, ms", early="early")),
         "worker": one_each(figures, WORKER),

@@ -197,6 +197,7 @@ static void measure_stream(const struct job *job)
 static const struct named_subject services[] = {
     {"manager", &manager_service},
     {"manager-batch", &manager_batch_service},
+    {"manager-polled", &polled_manager_service},
     {"plain-libuv", &plain_libuv_service},
     {0},
 };

@@ -1,4 +1,5 @@
 /* Our manager, given timers one by one or in batches. */
+#include "polled.h"
 #include "process.h"
 #include "service.h"
 
@@ -14,6 +15,11 @@ static void open_manager(tw_ns tick)
     const tw_manager_options options = {.tick = tick};
 
     require(tw_manager_new(&manager, &options), "tw_manager_new");
+}
+
+static void open_polled(tw_ns tick)
+{
+    manager = start_polled_manager((tw_manager_options){.tick = tick});
 }
 
 static unsigned on_expiry(const tw_event *event, void *probe)
@@ -67,6 +73,14 @@ const struct service manager_batch_service = {
     .batch = MAX_BATCH,
     .open = open_manager,
     .start = submit,
+    .cancel = cancel,
+    .join = join,
+};
+
+const struct service polled_manager_service = {
+    .batch = 1,
+    .open = open_polled,
+    .start = schedule,
     .cancel = cancel,
     .join = join,
 };

@@ -34,9 +34,10 @@ struct service {
 
 extern const struct service manager_service;
 extern const struct service manager_batch_service;
+extern const struct service polled_manager_service;
 extern const struct service plain_libuv_service;
 
-/* The manager that either of our two services has opened. */
+/* The manager that one of our services has opened. */
 tw_manager *opened_manager(void);
 
 /* All that a timer's callback does. */
