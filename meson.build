@@ -32,27 +32,30 @@ common = {
   'c_args': c_args,
   'gnu_symbol_visibility': shared ? 'hidden' : '',
   'version': meson.project_version(),
+  'soversion': '1',
   'install': shared,
 }
 version_script = '-Wl,--version-script=' + meson.current_source_dir() / 'src/@0@.map'
 
-libtickwheel = library('tickwheel', 'src/tickwheel.c', kwargs: common,
+# Some 32-bit processors have no 64-bit atomic instructions, so the compiler calls libatomic.
+needs = [dependency('threads')]
+if not cc.links(files('cmake/atomics.c'), args: c_args, name: '64-bit atomics')
+  needs += cc.find_library('atomic')
+endif
+
+libtickwheel = library('tickwheel', 'src/tickwheel.c', kwargs: common, dependencies: needs,
   link_args: link_args + (elf ? [version_script.format('tickwheel')] : []))
-tickwheel_dep = declare_dependency(link_with: libtickwheel, include_directories: headers)
+tickwheel_dep = declare_dependency(link_with: libtickwheel, include_directories: headers,
+  dependencies: needs)
 meson.override_dependency('tickwheel', tickwheel_dep)
 
 # This is the parent project's libuv, if the parent has named one.
 libuv = dependency('libuv', version: '>= 1.44', required: get_option('uv'))
 if not libuv.found()
-  message('Building only the wheel and the queue: the rest needs libuv 1.44 or later.')
+  message('Building only libtickwheel: the adapter and worker threads need libuv 1.44 or later.')
   subdir_done()
 endif
-uv_needs = [tickwheel_dep, libuv, dependency('threads')]
-
-# Some 32-bit processors have no 64-bit atomic instructions, so the compiler calls libatomic.
-if not cc.links(files('cmake/atomics.c'), args: c_args, name: '64-bit atomics')
-  uv_needs += cc.find_library('atomic')
-endif
+uv_needs = [tickwheel_dep, libuv]
 
 # A host such as Node.js unloads an addon before the loop has called our close callbacks, so
 # whichever shared object holds this code must stay loaded.

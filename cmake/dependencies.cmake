@@ -1,4 +1,4 @@
-# What tickwheel-uv and the program need: libuv, threads, and on some machines libatomic.
+# What the libraries need: threads, on some machines libatomic, and for tickwheel-uv libuv.
 include(CheckCSourceCompiles)
 include(${CMAKE_CURRENT_LIST_DIR}/libuv.cmake)
 
@@ -19,16 +19,16 @@ if(NOT parents_libuv)
 endif()
 
 tickwheel_find_libuv("${BUILD_SHARED_LIBS}")
-find_package(Threads REQUIRED)
-
-if(NOT TARGET tickwheel::libuv)
+if(TARGET tickwheel::libuv)
+  set(LIBUV_FOUND TRUE)
+else()
   set(LIBUV_FOUND FALSE)
-  message(STATUS "tickwheel: building only the wheel and the queue. The libuv adapter, the manager "
-                 "and the program need libuv 1.44 or later, as a target of this build, a CMake "
+  message(STATUS "tickwheel: building only libtickwheel. The libuv adapter, worker threads and "
+                 "the program need libuv 1.44 or later, as a target of this build, a CMake "
                  "package or through pkg-config (Debian: pkgconf libuv1-dev).")
-  return()
 endif()
-set(LIBUV_FOUND TRUE)
+
+find_package(Threads REQUIRED)
 
 # Some 32-bit processors have no 64-bit atomic instructions, so the compiler calls libatomic.
 # MSVC has no such library.

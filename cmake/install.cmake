@@ -44,29 +44,30 @@ function(tickwheel_install_library name)
   install(EXPORT ${name} FILE ${name}-targets.cmake NAMESPACE tickwheel:: DESTINATION ${config_dir})
 endfunction()
 
-# All of them, even without libuv: none needs <uv.h>, and the C++ one includes the manager's.
+# All of them, even without libuv: none needs <uv.h>.
 install(DIRECTORY include/tickwheel TYPE INCLUDE)
 
+set(pthread "")
+if(NOT WIN32)
+  set(pthread -pthread)
+endif()
 tickwheel_install_library(tickwheel)
 tickwheel_install_pc(tickwheel
-  DESCRIPTION "A timing wheel, and a timer queue for any event loop"
-  LIBS "-ltickwheel")
+  DESCRIPTION "Timers for any event loop, from one thread or from many"
+  LIBS "-ltickwheel ${pthread}"
+  STATIC_LIBS "${TICKWHEEL_LIBATOMIC}")
 
 if(LIBUV_FOUND)
-  set(pthread "")
-  if(NOT WIN32)
-    set(pthread -pthread)
-  endif()
-  set(static_libs ${TICKWHEEL_LIBATOMIC})
+  set(stay_loaded "")
   if(CMAKE_EXECUTABLE_FORMAT STREQUAL ELF)
-    string(APPEND static_libs " -Wl,-z,nodelete")
+    set(stay_loaded -Wl,-z,nodelete)
   endif()
   tickwheel_install_library(tickwheel-uv)
   tickwheel_install_pc(tickwheel-uv
     DESCRIPTION "Timers in a libuv loop, or on worker threads"
     REQUIRES "tickwheel = ${PROJECT_VERSION}, libuv >= 1.44"
-    LIBS "-ltickwheel-uv ${pthread}"
-    STATIC_LIBS "${static_libs}")
+    LIBS "-ltickwheel-uv"
+    STATIC_LIBS "${stay_loaded}")
   set_property(TARGET tickwheel-uv APPEND PROPERTY INSTALL_RPATH ${origin})
 endif()
 

@@ -7,8 +7,8 @@ set(CPACK_STRIP_FILES ON)
 set(CPACK_PACKAGE_CONTACT "The tickwheel developers <nobody@tickwheel.invalid>"
     CACHE STRING "The maintainer of the Debian package")
 string(CONCAT CPACK_PACKAGE_DESCRIPTION
-  "A timing wheel, a timer queue for any event loop, a libuv adapter and a\n"
-  "threaded timer manager, with their headers and the tickwheel program.")
+  "A timing wheel, a timer queue and a thread-safe timer manager for any event\n"
+  "loop, and a libuv adapter, with their headers and the tickwheel program.")
 
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION libs)

@@ -1,16 +1,18 @@
 # find_package(tickwheel) gives tickwheel::tickwheel, and also tickwheel::uv where that library and
 # libuv are installed. find_package(tickwheel REQUIRED COMPONENTS uv) insists on it.
+include(CMakeFindDependencyMacro)
+find_dependency(Threads)
+
 include("${CMAKE_CURRENT_LIST_DIR}/tickwheel-targets.cmake")
 set(tickwheel_tickwheel_FOUND TRUE)
 set(tickwheel_uv_FOUND FALSE)
 
 if(EXISTS "${CMAKE_CURRENT_LIST_DIR}/tickwheel-uv-targets.cmake")
-  find_package(Threads QUIET)
   include("${CMAKE_CURRENT_LIST_DIR}/libuv.cmake")
   get_target_property(_tickwheel_type tickwheel::tickwheel TYPE)
   string(COMPARE EQUAL ${_tickwheel_type} SHARED_LIBRARY _tickwheel_shared)
   tickwheel_find_libuv(${_tickwheel_shared})
-  if(Threads_FOUND AND TARGET tickwheel::libuv)
+  if(TARGET tickwheel::libuv)
     include("${CMAKE_CURRENT_LIST_DIR}/tickwheel-uv-targets.cmake")
     set(tickwheel_uv_FOUND TRUE)
   endif()

@@ -2,7 +2,7 @@
 # What the install checks share. They run in a temporary folder, which holds a copy of the
 # source in source/ and of the users' programs in user/.
 
-version=0.3.0
+version=0.4.0
 
 # build SOURCE FOLDER [OPTION...]
 build() {
@@ -30,9 +30,15 @@ without_packages() {
     PKG_CONFIG_LIBDIR=/nonexistent "$@"
 }
 
+# run_users_without_libuv FOLDER
+run_users_without_libuv() {
+    expect_text "queue $version" "$1/use_queue"
+    expect_text "polled $version" "$1/use_polled"
+}
+
 # run_users FOLDER
 run_users() {
-    expect_text "queue $version" "$1/use_queue"
+    run_users_without_libuv "$1"
     expect_text "manager $version" "$1/use_manager"
 }
 
@@ -52,6 +58,7 @@ compile_with() {
 # use_with_pkg_config PREFIX [PKG_CONFIG_OPTION...]
 use_with_pkg_config() {
     compile_with "$1" use_queue "${@:2}" "tickwheel = $version"
+    compile_with "$1" use_polled "${@:2}" "tickwheel = $version"
     compile_with "$1" use_manager "${@:2}" "tickwheel-uv = $version"
     LD_LIBRARY_PATH=$1/lib run_users .
 }

@@ -39,9 +39,9 @@ check_meson_subproject() {
 
     # A program that was linked with CMake's libraries can load Meson's.
     install_shared
-    nm --dynamic --defined-only --just-symbols shared/lib/libtickwheel{,-uv}.so.0 >cmake.txt
+    nm --dynamic --defined-only --just-symbols shared/lib/libtickwheel{,-uv}.so.1 >cmake.txt
     nm --dynamic --defined-only --just-symbols \
-        meson-shared/subprojects/tickwheel/libtickwheel{,-uv}.so.0 >meson.txt
+        meson-shared/subprojects/tickwheel/libtickwheel{,-uv}.so.1 >meson.txt
     quietly diff <(grep ^tw_ cmake.txt) <(grep ^tw_ meson.txt)
     expect_text NODELETE readelf -d meson-shared/subprojects/tickwheel/libtickwheel-uv.so
     expect_text NODELETE readelf -d meson-static/libaddon.so

@@ -57,7 +57,7 @@ check_libuv_added_too_late() {
 check_libatomic_where_it_is_needed() {
     CC=i686-linux-gnu-gcc CFLAGS=-march=i486 LDFLAGS=-static \
         with_vendored_libuv i486 -DTICKWHEEL_INSTALL=ON
-    expect_text -latomic cat i486/tickwheel/pkgconfig/movable/tickwheel-uv.pc
+    expect_text -latomic cat i486/tickwheel/pkgconfig/movable/tickwheel.pc
 
     install_shared
     if grep atomic shared/lib/pkgconfig/*.pc; then fail "this machine needs no libatomic"; fi

@@ -1,5 +1,7 @@
-add_executable(use_queue ../use_queue.c)
-target_link_libraries(use_queue PRIVATE tickwheel::tickwheel)
+foreach(program use_queue use_polled)
+  add_executable(${program} ../${program}.c)
+  target_link_libraries(${program} PRIVATE tickwheel::tickwheel)
+endforeach()
 
 if(TARGET tickwheel::uv)
   add_executable(use_manager ../use_manager.c)

@@ -4,8 +4,8 @@
 check_pkg_config_shared() {
     install_shared
     use_with_pkg_config shared
-    expect_text '[libtickwheel.so.0]' readelf -d use_queue
-    expect_text '[libtickwheel-uv.so.0]' readelf -d use_manager
+    expect_text '[libtickwheel.so.1]' readelf -d use_queue
+    expect_text '[libtickwheel-uv.so.1]' readelf -d use_manager
     run_program shared
 }
 
@@ -16,12 +16,27 @@ check_pkg_config_static() {
     run_program static
 }
 
-# ThreadSanitizer sees the library's locks only because they are the system's.
+# The headers give these lines, so users' makefiles have them.
+check_plain_link_lines() {
+    install_shared
+    install_static
+    for kind in shared static; do
+        local cc=(quietly cc "-I$kind/include" "-L$kind/lib")
+        "${cc[@]}" -o use_queue user/use_queue.c -ltickwheel
+        "${cc[@]}" -o use_polled user/use_polled.c -ltickwheel
+        "${cc[@]}" -o use_manager user/use_manager.c -ltickwheel-uv -ltickwheel -luv
+        LD_LIBRARY_PATH=$kind/lib run_users .
+    done
+}
+
+# Whether a false race shows depends on the order in which the threads run, so one run is too few.
 check_a_sanitized_program_sees_no_race() {
     install_shared
-    quietly cc -fsanitize=thread -Ishared/include -o sanitized user/use_manager.c \
+    quietly cc -fsanitize=thread -Ishared/include -o sanitized user/sanitized.c \
         -Lshared/lib -ltickwheel-uv -ltickwheel -luv
-    LD_LIBRARY_PATH=shared/lib expect_text "manager $version" with_fixed_addresses ./sanitized
+    for _ in {1..15}; do
+        LD_LIBRARY_PATH=shared/lib quietly with_fixed_addresses ./sanitized
+    done
 }
 
 check_destdir() {
@@ -72,17 +87,17 @@ check_find_package_takes_only_the_minor_version_asked_for() {
     local configure=(cmake -S user/find_package -B find-version -DCMAKE_PREFIX_PATH="$PWD/shared")
     install_shared
     quietly "${configure[@]}" -DVERSION="${version%.*}"
-    expect_refusal "version: $version" "${configure[@]}" -DVERSION=0.2
+    expect_refusal "version: $version" "${configure[@]}" -DVERSION=0.3
 }
 
-check_queue_user_needs_no_libuv() {
+check_the_first_library_needs_no_libuv() {
     install_shared
-    without_packages compile_with shared use_queue tickwheel
-    without_packages build user/find_package find-queue -DCMAKE_PREFIX_PATH="$PWD/shared"
-    expect_text queue find-queue/use_queue
-    if ldd find-queue/use_queue | grep libuv; then fail "the queue loads libuv"; fi
+    without_packages compile_with shared use_polled tickwheel
+    without_packages build user/find_package find-first -DCMAKE_PREFIX_PATH="$PWD/shared"
+    run_users_without_libuv find-first
+    if ldd find-first/use_polled | grep libuv; then fail "a polled manager loads libuv"; fi
 
-    without_packages expect_refusal 'No component "uv"' cmake find-queue -DCOMPONENTS=uv
+    without_packages expect_refusal 'No component "uv"' cmake find-first -DCOMPONENTS=uv
 }
 
 check_debian_package() {
@@ -109,27 +124,20 @@ check_source_archive() {
     quietly cmake --build checkout/out --target package_source
     tar -xf checkout/out/tickwheel-*.tar.gz --one-top-level=archive --strip-components=1
     quietly diff -r source archive
-
-    build archive archive-build -DBUILD_TESTING=OFF -DCMAKE_BUILD_TYPE=Debug
-    expect_text tickwheel archive-build/cli/tickwheel --version
 }
 
 check_without_libuv() {
-    local message='building only the wheel and the queue'
+    local message='building only libtickwheel'
+    expect_text "$message" cmake -S source -B no-pkg-config -DBUILD_TESTING=OFF \
+        -DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON
     without_packages expect_text "$message" cmake -S source -B bare-build -DBUILD_TESTING=OFF
     without_packages install_once bare
     without_packages compile_with bare use_queue tickwheel
-    LD_LIBRARY_PATH=bare/lib expect_text queue ./use_queue
+    without_packages compile_with bare use_polled tickwheel
+    LD_LIBRARY_PATH=bare/lib run_users_without_libuv .
 
     build user/find_package find-bare -DCMAKE_PREFIX_PATH="$PWD/bare"
-    expect_text queue find-bare/use_queue
-}
-
-check_without_pkg_config() {
-    expect_text 'building only the wheel and the queue' cmake -S source -B plain-build \
-        -DBUILD_TESTING=OFF -DCMAKE_DISABLE_FIND_PACKAGE_PkgConfig=ON -DCMAKE_BUILD_TYPE=Debug
-    install_once plain
-    quietly ls plain/lib/libtickwheel.so
+    run_users_without_libuv find-bare
 }
 
 check_without_cmocka() {

@@ -5,10 +5,11 @@
 
 #include <tickwheel/manager.h>
 
-static unsigned print_version(const tw_event *event, void *name)
+static unsigned print_version(const tw_event *event, void *data)
 {
+    (void)data;
     if (event->status == 0 && uv_now(event->loop) > 0)
-        printf("%s %s\n", *(const char **)name, tw_version());
+        printf("manager %s\n", tw_version());
     return TW_TASK_CONTINUE;
 }
 
@@ -19,12 +20,7 @@ int main(void)
     if (tw_manager_new(&manager, NULL) != 0)
         return 1;
 
-    /* This is written after the worker has started, so only the start orders it before the call. */
-    static const char *name;
-
-    name = "manager";
-
-    int error = tw_manager_schedule(manager, TW_MS(1), 0, print_version, &name, NULL);
+    int error = tw_manager_schedule(manager, TW_MS(1), 0, print_version, NULL, NULL);
 
     if (error == 0)
         error = tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_SEC(30));

@@ -26,7 +26,7 @@ check_macos() {
     expect_text 'path @loader_path/../lib ' llvm-objdump --macho -p $prefix/bin/tickwheel
     expect_text 'path @loader_path ' llvm-objdump --macho -p $prefix/lib/libtickwheel-uv.dylib
     for library in tickwheel tickwheel-uv; do
-        expect_text "@rpath/lib$library.0.dylib" \
+        expect_text "@rpath/lib$library.1.dylib" \
             llvm-objdump --macho --dylibs-used $prefix/bin/tickwheel
         # Every name there gains an underscore, and the linker's own have more.
         llvm-nm --extern-only --defined-only --just-symbol-name "$prefix/lib/lib$library.dylib" |
@@ -45,7 +45,7 @@ test_bsd() {
     expect_text "path: [\$ORIGIN]" readelf -d "$prefix/lib/libtickwheel-uv.so"
     expect_text NODELETE readelf -d "$prefix/lib/libtickwheel-uv.so"
     for library in tickwheel tickwheel-uv; do
-        expect_text "[lib$library.so.0]" readelf -d "$prefix/bin/tickwheel"
+        expect_text "[lib$library.so.1]" readelf -d "$prefix/bin/tickwheel"
         nm --dynamic --defined-only --just-symbols --without-symbol-versions \
             "$prefix/lib/lib$library.so" | expect_exports_of "$library"
     done

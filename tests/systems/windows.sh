@@ -35,6 +35,7 @@ install_and_use() {
 
     local wine=(env WINEPATH="$prefix/bin;$WINEPATH" timeout 60 wine)
     expect_text queue "${wine[@]}" "$1/user/use_queue.exe"
+    expect_text polled "${wine[@]}" "$1/user/use_polled.exe"
     expect_text manager "${wine[@]}" "$1/user/use_manager.exe"
     expect_text '"fired"' "${wine[@]}" "$prefix/bin/tickwheel.exe" load --timers 9 --delay 0 --json
 }
