@@ -293,10 +293,15 @@ bool tw__runner_was_walked(const tw__runner *runner)
  */
 enum { HANDLE_HAS_CLOSED = 2 };
 
+static bool has_closed(const uv_handle_t *handle)
+{
+    return (handle->flags & HANDLE_HAS_CLOSED) != 0;
+}
+
 static bool have_all_closed(const tw__runner *runner)
 {
     for (size_t i = 0; i < runner->handle_count; i++) {
-        if ((runner->handles[i]->flags & HANDLE_HAS_CLOSED) == 0)
+        if (!has_closed(runner->handles[i]))
             return false;
     }
     return true;
@@ -313,31 +318,43 @@ static void on_handle_closed(uv_handle_t *handle)
     count_close(runner_of(handle));
 }
 
-static void close_straggler(tw__runner *runner, uv_close_cb on_closed)
+static void on_straggler_closed(uv_handle_t *straggler);
+
+/*
+ * On Windows a handle that is closed in a close callback is finished at once, ahead of those that
+ * are waiting. One with a send in flight has to wait for the loop's next poll on every system.
+ */
+static void close_straggler(tw__runner *runner)
 {
-    uv_timer_init(runner->loop, &runner->straggler);
-    uv_timer_start(&runner->straggler, on_countdown_over, 0, 0);
-    uv_close((uv_handle_t *)&runner->straggler, on_closed);
+    const int cancellation = tw__thread_defer_cancellation();
+
+    /* This cannot fail: every loop has an async handle already, whose descriptor the rest share. */
+    uv_async_init(runner->loop, &runner->straggler, on_time_sent);
+    uv_async_send(&runner->straggler);
+    uv_close((uv_handle_t *)&runner->straggler, on_straggler_closed);
+    tw__thread_restore_cancellation(cancellation);
 }
 
-static void on_straggler_closed_again(uv_handle_t *straggler)
-{
-    count_close(TW__CONTAINER_OF(straggler, tw__runner, straggler));
-}
-
-/* Closes of one iteration finish in no promised order, so only the next iteration is proof. */
 static void on_straggler_closed(uv_handle_t *straggler)
 {
-    close_straggler(TW__CONTAINER_OF(straggler, tw__runner, straggler), on_straggler_closed_again);
+    tw__runner *const runner = TW__CONTAINER_OF(straggler, tw__runner, straggler);
+
+    for (size_t i = 0; i < runner->handle_count; i++) {
+        if (!is_open(runner->handles[i]) && !has_closed(runner->handles[i])) {
+            close_straggler(runner);
+            return;
+        }
+    }
+    count_close(runner);
 }
 
 static void close_handles(tw__runner *runner)
 {
     /* A walker's close gives us no callback, and libuv may still be using that handle's memory.
-     * One more handle, closed after it, tells when that is over. */
+     * So one more handle is closed again and again, until its callback finds that this is over. */
     if (tw__runner_was_walked(runner)) {
         runner->closes_awaited++;
-        close_straggler(runner, on_straggler_closed);
+        close_straggler(runner);
     }
 
     for (size_t i = 0; i < runner->handle_count; i++) {

@@ -56,7 +56,7 @@ struct tw__runner {
     uv_handle_t *handles[MOST_RUNNER_HANDLES];
     size_t handle_count;
 
-    uv_timer_t straggler;
+    uv_async_t straggler;
     unsigned closes_awaited;
     void (*on_closed)(tw__runner *runner);
 };
