@@ -3,10 +3,6 @@ set(wrapped malloc calloc realloc free mmap munmap uv_thread_create_ex uv_thread
             timerfd_create eventfd uv_loop_init uv_poll_init)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 
-foreach(topic layers manager)
-  tickwheel_test(${topic} SOURCES ${topic}.c inject.c
-                 LIBRARIES tickwheel-objects tickwheel-uv-objects)
-  target_link_options(test_faults_${topic} PRIVATE ${wrapped})
-endforeach()
-
-tickwheel_test(descriptors SOURCES descriptors.c LIBRARIES tickwheel-uv)
+tickwheel_test(requests SOURCES layers.c manager.c inject.c ../uv/guests.c
+               LIBRARIES tickwheel-objects tickwheel-uv-objects)
+target_link_options(test_faults_requests PRIVATE ${wrapped})

@@ -1,17 +1,11 @@
 #include "inject.h"
 
-#include <fcntl.h>
-#include <stdatomic.h>
 #include <sys/mman.h>
-
-#include <uv.h>
-
-enum { HIGHEST_DESCRIPTOR = 1023 };
 
 static atomic_long blocks_held;
 static atomic_long threads_held;
 static long blocks_at_start;
-static int descriptors_at_start;
+static unsigned descriptors_at_start;
 
 /* Only the test's thread is given faults, so that the n-th request is the same on every run. */
 static _Thread_local struct fault_plan {
@@ -156,38 +150,34 @@ unsigned fail_each_request(int (*attempt)(void), void (*after_failure)(void))
     }
 }
 
-static int count_descriptors(void)
-{
-    int count = 0;
-
-    for (int fd = 0; fd <= HIGHEST_DESCRIPTOR; fd++)
-        count += fcntl(fd, F_GETFD) >= 0;
-    return count;
-}
-
+/* Only a loop that is closed holds nothing. */
 void assert_nothing_leaked(void)
 {
+    finish_loop();
     assert_int_equal(blocks_held, blocks_at_start);
     assert_int_equal(count_descriptors(), descriptors_at_start);
     assert_int_equal(threads_held, 0);
+    open_loop();
 }
 
-int note_holdings(void **state)
+static int set_up(void **state)
 {
-    uv_loop_t loop;
+    uv_replace_allocator(__wrap_malloc, realloc_without_faults, __wrap_calloc, __wrap_free);
 
     /* A process's first loop opens a pipe that libuv keeps. */
-    uv_replace_allocator(__wrap_malloc, realloc_without_faults, __wrap_calloc, __wrap_free);
-    assert_int_equal(uv_loop_init(&loop), 0);
-    assert_int_equal(uv_loop_close(&loop), 0);
-
+    open_loop();
+    finish_loop();
     blocks_at_start = blocks_held;
     descriptors_at_start = count_descriptors();
+    open_loop();
     return 0;
 }
 
-int check_holdings(void **state)
+static int tear_down(void **state)
 {
     assert_nothing_leaked();
+    finish_loop();
     return 0;
 }
+
+TEST_FIXTURE(set_up, tear_down)

@@ -5,10 +5,7 @@
 #ifndef TICKWHEEL_TESTS_FAULTS_INJECT_H
 #define TICKWHEEL_TESTS_FAULTS_INJECT_H
 
-#include <errno.h>
-#include <stdbool.h>
-
-#include "support/test.h"
+#include "uv/guests.h"
 
 typedef enum {
     FAULT_MEMORY = 1,
@@ -34,12 +31,10 @@ typedef enum {
  */
 unsigned fail_each_request(int (*attempt)(void), void (*after_failure)(void));
 
-/* Asserts that the test holds no more memory, descriptors or threads than when it began. */
+/*
+ * Asserts that the case holds no more memory, descriptors or threads than when it began. Every case
+ * begins with an open loop, which this replaces, and ends with this check.
+ */
 void assert_nothing_leaked(void);
-
-int note_holdings(void **state);
-int check_holdings(void **state);
-
-#define fault_test(test) cmocka_unit_test_setup_teardown(test, note_holdings, check_holdings)
 
 #endif

@@ -1,50 +1,41 @@
 /* Everything is made before main(), as a library's constructor would, and freed after it. */
 #include <stdlib.h>
 
-#include "guests.h"
+#include "uv/guests.h"
 
-static tw_manager *threaded;
+static tw_manager *managers[POLLED + 1];
 
 __attribute__((constructor)) static void begin_before_main(void)
 {
     /* cmocka can only abort outside a test. */
     setenv("CMOCKA_TEST_ABORT", "1", 1);
-    start_workers(2);
-    start_task(0, count_call);
-    start_task(AN_HOUR, count_call);
-    threaded = manager;
-
     open_loop();
-    attach_manager();
-    start_task(0, count_call);
-    start_task(AN_HOUR, count_call);
-
+    for (driver = THREADED; driver <= POLLED; driver *= 2) {
+        make_manager();
+        start_task(0, count_call);
+        start_task(AN_HOUR, count_call);
+        managers[driver] = manager;
+    }
     attach_queue();
-    tw_timer_start(queue, &timer, 0, 0);
+    tw_timer_start(queue, &timers[0], 0, 0);
 }
 
 __attribute__((destructor)) static void end_after_main(void)
 {
-    tw_manager_free(threaded);
-    free_manager();
+    for (size_t i = 0; i < ARRAY_LENGTH(managers); i++)
+        tw_manager_free(managers[i]);
     free_queue();
     finish_loop();
-    assert_int_equal(cancellations, 2);
-    assert_int_equal(releases, 4);
-    assert_int_equal(stops, 3);
+    assert_int_equal(cancellations, 3);
+    assert_int_equal(releases, 6);
+    assert_int_equal(stops, 5);
 }
 
-static void timers_started_before_main_fire(void **state)
+TEST(timers_started_before_main_fire)
 {
-    run_until(&timer_calls, 1);
-    while (expiries < 2)
-        uv_run(&loop, UV_RUN_NOWAIT);
+    while (timer_calls < 1 || expiries < 3) {
+        iterate();
+        assert_in_range(tw_manager_run(managers[POLLED]), 0, 1);
+    }
     assert_int_equal(cancellations, 0);
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {cmocka_unit_test(timers_started_before_main_fire)};
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,17 +1,5 @@
-/* The ways in which a process, or a manager's owner, can end while timers are pending. */
-#include <pthread.h>
-#include <stdlib.h>
-#include <unistd.h>
-
-#include "guests.h"
-
-enum { WORKERS = 3 };
-
-static void wait_for_ever(void)
-{
-    for (;;)
-        pause();
-}
+/* The ways in which a process, or a guest's owner, can end while timers are pending. */
+#include "runner.h"
 
 static unsigned count_for_ever(const tw_event *event, void *data)
 {
@@ -19,26 +7,33 @@ static unsigned count_for_ever(const tw_event *event, void *data)
     return TW_TASK_CONTINUE;
 }
 
-static void start_busy_workers(void)
+static void make_busy_manager(tw_manager_options options)
 {
-    start_workers(WORKERS);
-    for (int i = 0; i < WORKERS; i++)
+    assert_int_equal(try_manager(options), 0);
+    for (unsigned i = 0; i < worker_count(); i++)
         assert_int_equal(tw_manager_schedule(manager, 0, TW_US(1), count_for_ever, NULL, NULL), 0);
-    await_count(&expiries, WORKERS);
+    if (options.clock != TW_CLOCK_MANUAL)
+        drive_until(&expiries, worker_count());
 }
 
-static void a_process_may_exit_without_freeing_anything(void)
+static void drive_for_ever(void)
 {
-    start_busy_workers();
-    open_loop();
-    attach_manager();
-    attach_queue();
-    start_task(AN_HOUR, count_call);
+    static atomic_uint never;
+
+    drive_until(&never, 1);
+}
+
+TAGGED_TEST(a_process_may_exit_without_freeing_anything, ANY_DRIVER)
+{
+    make_busy_manager((tw_manager_options){0});
 
     /* LeakSanitizer must find the only pointer to this. */
     assert_int_equal(tw_manager_schedule(manager, AN_HOUR, 0, count_call, malloc(1), NULL), 0);
-    tw_timer_start(queue, &timer, 0, TW_MS(1));
-    run_until(&timer_calls, 1);
+    if (driver == ATTACHED) {
+        attach_queue();
+        tw_timer_start(queue, &timers[0], 0, TW_MS(1));
+        run_until(&timer_calls, 1);
+    }
 }
 
 /* How many workers must have stopped when the exit handler's free returns. */
@@ -56,10 +51,10 @@ static void free_at_exit(unsigned expected)
     assert_int_equal(atexit(free_and_check), 0);
 }
 
-static void an_exit_handler_may_free_the_manager(void)
+TAGGED_TEST(an_exit_handler_may_free_the_manager, THREADED | POLLED)
 {
-    start_busy_workers();
-    free_at_exit(WORKERS);
+    make_busy_manager((tw_manager_options){0});
+    free_at_exit(worker_count());
 }
 
 static void *exit_once_shutting_down(void *unused)
@@ -69,74 +64,23 @@ static void *exit_once_shutting_down(void *unused)
     exit(0);
 }
 
-static void another_thread_may_exit_while_this_one_waits_in_a_shutdown(void)
+TEST(another_thread_may_exit_while_this_one_waits_in_a_shutdown)
 {
-    pthread_t thread;
-
-    start_busy_workers();
-    free_at_exit(WORKERS);
-    assert_int_equal(pthread_create(&thread, NULL, exit_once_shutting_down, NULL), 0);
+    make_busy_manager((tw_manager_options){0});
+    free_at_exit(worker_count());
+    start_thread(exit_once_shutting_down, NULL);
     assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_NEVER), 0);
-    wait_for_ever();
+    drive_for_ever();
 }
-
-/* No thread may be in a call on the manager when it is freed, so the callbacks wait for this. */
-static atomic_uint let_go;
 
 static unsigned exit_in_callback(const tw_event *event, void *data)
 {
-    await_count(&let_go, 1);
     exit(0);
-}
-
-static void a_callback_may_exit_through_a_handler_that_frees_the_manager(void)
-{
-    start_busy_workers();
-    free_at_exit(WORKERS - 1);
-    start_task(0, exit_in_callback);
-    let_go++;
-    wait_for_ever();
-}
-
-static void so_may_the_last_call_that_a_shutdown_is_waiting_for(void)
-{
-    start_busy_workers();
-    free_at_exit(WORKERS - 1);
-    start_task(AN_HOUR, exit_in_callback);
-    let_go++;
-    tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, TW_NEVER);
-    fail_msg("the shutdown did not wait for the callback");
-}
-
-static void so_may_a_callback_that_an_advance_is_waiting_for(void)
-{
-    const tw_manager_options options = {.workers = WORKERS, .clock = TW_CLOCK_MANUAL};
-
-    assert_int_equal(tw_manager_new(&manager, &options), 0);
-    free_at_exit(0);
-    for (int i = 1; i < WORKERS; i++)
-        assert_int_equal(tw_manager_schedule(manager, 0, TW_MS(1), count_for_ever, NULL, NULL), 0);
-    start_task(TW_MS(5), exit_in_callback);
-    let_go++;
-    tw_manager_advance(manager, AN_HOUR);
-    fail_msg("the advance did not wait for the callback");
 }
 
 static void exit_in_release(void *data)
 {
-    await_count(&let_go, 1);
     exit(0);
-}
-
-static void so_may_a_release(void)
-{
-    const tw_task task = {.fn = count_call, .release = exit_in_release};
-
-    start_busy_workers();
-    free_at_exit(WORKERS - 1);
-    assert_int_equal(tw_manager_submit(manager, &task, 1, NULL), 0);
-    let_go++;
-    wait_for_ever();
 }
 
 static void exit_on_first_worker(unsigned worker, uv_loop_t *its_loop, void *data)
@@ -145,132 +89,69 @@ static void exit_on_first_worker(unsigned worker, uv_loop_t *its_loop, void *dat
         exit(0);
 }
 
-static void so_may_a_start_hook(void)
+/* The handler's free waits for every worker but the one that is exiting. */
+static void prepare_to_exit_on_a_worker(tw_manager_options options)
 {
-    const tw_manager_options options = {.workers = WORKERS,
-                                        .on_worker_start = exit_on_first_worker};
+    make_busy_manager(options);
+    free_at_exit(worker_count() - 1);
+}
 
-    free_at_exit(0);
-    tw_manager_new(&manager, &options);
+TAGGED_TEST(a_callback_may_exit_through_a_handler_that_frees_the_manager, ANY_DRIVER)
+{
+    prepare_to_exit_on_a_worker((tw_manager_options){0});
+    start_task(0, exit_in_callback);
+    drive_for_ever();
+}
+
+TAGGED_TEST(so_may_a_release, ANY_DRIVER)
+{
+    const tw_task task = {.fn = count_call, .release = exit_in_release};
+
+    prepare_to_exit_on_a_worker((tw_manager_options){0});
+    assert_int_equal(tw_manager_submit(manager, &task, 1, NULL), 0);
+    drive_for_ever();
+}
+
+/* With threads the shutdown must never return. On its own worker it cannot wait. */
+static void abort_and_expect_exit(void)
+{
+    assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, TW_NEVER), -EDEADLK);
+    drive_for_ever();
+}
+
+TAGGED_TEST(so_may_the_last_call_of_a_shutdown, ANY_DRIVER)
+{
+    prepare_to_exit_on_a_worker((tw_manager_options){0});
+    start_task(AN_HOUR, exit_in_callback);
+    abort_and_expect_exit();
+}
+
+TAGGED_TEST(so_may_a_callback_in_an_advance, ANY_DRIVER)
+{
+    prepare_to_exit_on_a_worker((tw_manager_options){.clock = TW_CLOCK_MANUAL});
+    start_task(TW_MS(5), exit_in_callback);
+    tw_manager_advance(manager, AN_HOUR);
+    fail_msg("the advance did not wait for the callback");
+}
+
+TAGGED_TEST(so_may_a_start_hook, ANY_DRIVER)
+{
+    free_at_exit(worker_count() - 1);
+    try_manager((tw_manager_options){.on_worker_start = exit_on_first_worker});
     fail_msg("the manager did not wait for its start hook");
 }
 
-static void so_may_a_stop_hook(void)
+TAGGED_TEST(so_may_a_stop_hook, ANY_DRIVER)
 {
-    const tw_manager_options options = {.workers = WORKERS, .on_worker_stop = exit_on_first_worker};
-
-    assert_int_equal(tw_manager_new(&manager, &options), 0);
+    make_busy_manager((tw_manager_options){.on_worker_stop = exit_on_first_worker});
     free_at_exit(0);
-    tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_NEVER);
-    fail_msg("the shutdown did not wait for the stop hook");
-}
-
-static void so_may_a_callback_of_an_attached_manager(void)
-{
-    open_loop();
-    attach_manager();
-    free_at_exit(0);
-    start_task(0, exit_in_callback);
-    let_go++;
-    uv_run(&loop, UV_RUN_DEFAULT);
-    fail_msg("the callback did not run");
-}
-
-static void exit_in_timer(tw_queue *its_queue, tw_timer *fired)
-{
-    exit(0);
-}
-
-static void a_queues_callback_may_exit_through_a_handler_that_frees_the_queue(void)
-{
-    open_loop();
-    attach_queue();
-    assert_int_equal(atexit(free_queue), 0);
-    tw_timer_init(&timer, exit_in_timer, NULL);
-    tw_timer_start(queue, &timer, 0, TW_MS(1));
-    uv_run(&loop, UV_RUN_DEFAULT);
-    fail_msg("the callback did not run");
-}
-
-static void free_own_queue(tw_queue *its_queue, tw_timer *fired)
-{
-    timer_calls++;
-    tw_uv_detach(adapter);
-    tw_queue_free(its_queue);
-}
-
-static void refuse_report(const tw_slow_call *call, void *context)
-{
-    fail_msg("a queue that was freed called its hook");
-}
-
-static tw_timer due_with_it;
-
-static void start_timers_that_free_their_queue(void)
-{
-    tw_queue_on_slow(queue, 0, refuse_report, NULL);
-    tw_timer_init(&timer, free_own_queue, NULL);
-    tw_timer_init(&due_with_it, free_own_queue, NULL);
-    tw_timer_start(queue, &timer, 0, TW_MS(1));
-    tw_timer_start(queue, &due_with_it, 0, 0);
-}
-
-static void assert_only_the_first_was_called(void)
-{
-    assert_int_equal(timer_calls, 1);
-    assert_false(tw_timer_pending(&timer));
-    assert_false(tw_timer_pending(&due_with_it));
-    queue = NULL; /* so that a leak shows */
-}
-
-static void a_callback_that_frees_its_queue_is_the_last(void)
-{
-    open_loop();
-    attach_queue();
-    start_timers_that_free_their_queue();
-    finish_loop();
-    assert_only_the_first_was_called();
-}
-
-static void so_it_is_in_an_advance_of_the_manual_clock(void)
-{
-    assert_int_equal(tw_queue_new(&queue, &(tw_queue_options){.clock = TW_CLOCK_MANUAL}), 0);
-    start_timers_that_free_their_queue();
-    assert_int_equal(tw_queue_advance(queue, AN_HOUR), 0);
-    assert_only_the_first_was_called();
-}
-
-static void count_only(tw_queue *its_queue, tw_timer *fired)
-{
-    timer_calls++;
-}
-
-static void free_queue_in_hook(const tw_slow_call *call, void *context)
-{
-    free_queue();
-}
-
-static void a_slow_hook_may_free_the_queue_too_and_its_descriptor_is_closed(void)
-{
-    open_loop();
-
-    const unsigned open_before = count_descriptors();
-
-    attach_queue();
-    start_timers_that_free_their_queue();
-    tw_timer_set_callback(&timer, count_only);
-    tw_queue_on_slow(queue, 0, free_queue_in_hook, NULL);
-    assert_int_equal(uv_run(&loop, UV_RUN_DEFAULT), 0);
-    assert_only_the_first_was_called();
-    assert_int_equal(count_descriptors(), open_before);
-    finish_loop();
+    abort_and_expect_exit();
 }
 
 static void free_in_release(void *data)
 {
-    await_count(&let_go, 1);
     free_manager();
-    assert_int_equal(stops, WORKERS - 1);
+    assert_int_equal(stops, worker_count() - 1);
 }
 
 /* As when a timer's capture is the last owner of the object that holds the manager. */
@@ -278,65 +159,99 @@ static void hand_manager_to_a_timer(void)
 {
     const tw_task task = {.delay = TW_MS(1), .fn = count_call, .release = free_in_release};
 
-    start_workers(WORKERS);
-    for (int i = 0; i < WORKERS; i++)
+    make_manager();
+    for (unsigned i = 0; i < worker_count(); i++)
         start_task(AN_HOUR, count_call);
     assert_int_equal(tw_manager_submit(manager, &task, 1, NULL), 0);
-    let_go++;
 }
 
 static void assert_all_has_ended(void)
 {
-    assert_int_equal(cancellations, WORKERS);
-    assert_int_equal(releases, WORKERS);
-    assert_int_equal(stops, WORKERS);
+    assert_int_equal(cancellations, worker_count());
+    assert_int_equal(releases, worker_count());
+    assert_int_equal(stops, worker_count());
 }
 
-static void a_release_may_free_the_manager_and_leaves_nothing_open(void)
+TAGGED_TEST(a_release_may_free_the_manager_and_leaves_nothing_open, ANY_DRIVER)
 {
     /* libuv keeps a pipe from its first loop on. */
-    open_loop();
-    finish_loop();
+    if (driver == THREADED)
+        open_loop();
 
     const unsigned open_before = count_descriptors();
 
     hand_manager_to_a_timer();
-    await_count(&stops, WORKERS);
+    drive_until(&stops, worker_count());
     assert_all_has_ended();
+    if (driver == ATTACHED)
+        run_until_done();
     while (count_descriptors() != open_before)
         sleep_for(TW_MS(1));
 }
 
-static void a_process_whose_main_thread_has_gone_ends_with_its_last_worker(void)
+TEST(a_process_whose_main_thread_has_gone_ends_with_its_last_worker)
 {
+    /* The sanitizers need the main thread: to find what cmocka holds, and to end their own. */
+    skip_if(UNDER_A_SANITIZER);
     assert_int_equal(atexit(assert_all_has_ended), 0);
     hand_manager_to_a_timer();
     pthread_exit(NULL);
 }
 
-int main(void)
+static void exit_in_timer(tw_queue *its_queue, tw_timer *timer)
 {
-    const struct CMUnitTest tests[] = {
-        process_test(a_process_may_exit_without_freeing_anything),
-        process_test(an_exit_handler_may_free_the_manager),
-        process_test(another_thread_may_exit_while_this_one_waits_in_a_shutdown),
-        process_test(a_callback_may_exit_through_a_handler_that_frees_the_manager),
-        process_test(so_may_the_last_call_that_a_shutdown_is_waiting_for),
-        process_test(so_may_a_callback_that_an_advance_is_waiting_for),
-        process_test(so_may_a_release),
-        process_test(so_may_a_start_hook),
-        process_test(so_may_a_stop_hook),
-        process_test(so_may_a_callback_of_an_attached_manager),
-        process_test(a_queues_callback_may_exit_through_a_handler_that_frees_the_queue),
-        process_test(a_callback_that_frees_its_queue_is_the_last),
-        process_test(so_it_is_in_an_advance_of_the_manual_clock),
-        process_test(a_slow_hook_may_free_the_queue_too_and_its_descriptor_is_closed),
-        process_test(a_release_may_free_the_manager_and_leaves_nothing_open),
+    exit(0);
+}
 
-        /* The sanitizers need the main thread: to find what cmocka holds, and to end their own. */
-        process_test_unless(UNDER_ASAN || UNDER_TSAN,
-                            a_process_whose_main_thread_has_gone_ends_with_its_last_worker),
-    };
+TEST(a_queues_callback_may_exit_through_a_handler_that_frees_the_queue)
+{
+    open_loop();
+    attach_queue();
+    assert_int_equal(atexit(free_queue), 0);
+    tw_timer_set_callback(&timers[0], exit_in_timer);
+    tw_timer_start(queue, &timers[0], 0, TW_MS(1));
+    run_until_done();
+    fail_msg("the callback did not run");
+}
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+static void free_queue_in_timer(tw_queue *its_queue, tw_timer *timer)
+{
+    timer_calls++;
+    free_queue();
+}
+
+static void free_queue_in_hook(const tw_slow_call *call, void *context)
+{
+    assert_non_null(queue);
+    free_queue();
+}
+
+/* Either the first timer frees the queue, or else the hook that follows it does. */
+static void assert_first_call_is_the_last(tw_clock clock, tw_timer_fn first)
+{
+    const unsigned open_before = count_descriptors();
+
+    timer_calls = 0;
+    make_queue(&(tw_queue_options){.clock = clock});
+    tw_queue_on_slow(queue, 0, free_queue_in_hook, NULL);
+    tw_timer_set_callback(&timers[0], first);
+    tw_timer_start(queue, &timers[0], 0, TW_MS(1));
+    tw_timer_start(queue, &timers[1], 0, 0);
+    if (clock == TW_CLOCK_MANUAL)
+        assert_int_equal(tw_queue_advance(queue, AN_HOUR), 0);
+    else
+        attach();
+    run_until_done();
+    assert_int_equal(timer_calls, 1);
+    assert_false(tw_timer_pending(&timers[0]) || tw_timer_pending(&timers[1]));
+    assert_int_equal(count_descriptors(), open_before);
+}
+
+TEST(a_callback_that_frees_its_queue_is_the_last)
+{
+    open_loop();
+    assert_first_call_is_the_last(TW_CLOCK_MONOTONIC, free_queue_in_timer);
+    assert_first_call_is_the_last(TW_CLOCK_MANUAL, free_queue_in_timer);
+    assert_first_call_is_the_last(TW_CLOCK_MONOTONIC, count_timer_call);
+    finish_loop();
 }

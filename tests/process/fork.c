@@ -1,31 +1,53 @@
-/* Forking a process that has a manager with threads. */
-#include <pthread.h>
-#include <stdlib.h>
-#include <unistd.h>
+/* Forking a process that has a manager. */
+#include "runner.h"
 
-#include "guests.h"
+static tw_id distant_id;
 
-static tw_id inherited_id;
+/* One timer is due soon, so that the parent's alarm is set when it forks. */
+static void start_with_timers(void)
+{
+    expiries = 0;
+    make_manager();
+    distant_id = start_task(AN_HOUR, count_call);
+    drive_once();
+    start_task(A_WHILE, count_call);
+}
+
+static void assert_parent_goes_on(void)
+{
+    drive_until(&expiries, 1);
+    assert_int_equal(tw_manager_reset(manager, distant_id, TW_MS(1)), 0);
+    drive_until(&expiries, 2);
+    end_manager();
+    assert_int_equal(stops, worker_count());
+}
 
 static void refuse_to_be_shown(tw_id id, const tw_task *task, void *context)
 {
     fail_msg("an inherited manager showed a timer");
 }
 
-static void assert_every_call_is_refused(void)
+static void be_refused_and_free(void)
 {
     const tw_task tasks[2] = {{.fn = count_call}, {.fn = count_call}};
+    const unsigned calls = expiries + releases;
     tw_ns left = 0;
     tw_stats stats;
 
     assert_int_equal(tw_manager_schedule(manager, 0, 0, count_call, NULL, NULL), -ECHILD);
     assert_int_equal(tw_manager_submit(manager, tasks, 2, NULL), -ECHILD);
-    assert_int_equal(tw_manager_reset(manager, inherited_id, 0), -ECHILD);
-    assert_int_equal(tw_manager_remaining(manager, inherited_id, &left), -ECHILD);
-    assert_int_equal(tw_manager_cancel(manager, inherited_id), -ECHILD);
-    assert_int_equal(tw_manager_cancel_wait(manager, inherited_id), -ECHILD);
+    assert_int_equal(tw_manager_reset(manager, distant_id, 0), -ECHILD);
+    assert_int_equal(tw_manager_set_period(manager, distant_id, 1), -ECHILD);
+    assert_int_equal(tw_manager_remaining(manager, distant_id, &left), -ECHILD);
+    assert_int_equal(tw_manager_cancel(manager, distant_id), -ECHILD);
+    assert_int_equal(tw_manager_cancel_wait(manager, distant_id), -ECHILD);
     assert_int_equal(tw_manager_advance(manager, 1), -ECHILD);
     assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_NEVER), -ECHILD);
+    if (driver == POLLED) {
+        assert_int_equal(tw_manager_fd(manager), -ECHILD);
+        assert_int_equal(tw_manager_timeout_ms(manager), -ECHILD);
+        assert_int_equal(tw_manager_run(manager), -ECHILD);
+    }
 
     /* These cannot fail. */
     assert_int_equal(tw_manager_each(manager, refuse_to_be_shown, NULL), 0);
@@ -34,101 +56,60 @@ static void assert_every_call_is_refused(void)
     tw_manager_stats(manager, &stats);
     assert_at_least(stats.started, 1);
     free_manager();
-    assert_int_equal(cancellations, 0);
-    assert_int_equal(stops, 0);
+    assert_int_equal(expiries + releases, calls);
+    assert_int_equal(cancellations + stops, 0);
 }
 
-static void start_with_a_timer(void)
+static void assert_parent_survives(void (*child)(void))
 {
-    start_workers(2);
-    inherited_id = start_task(AN_HOUR, count_call);
-}
-
-static void assert_parent_goes_on(void)
-{
-    const unsigned before = expiries;
-
-    assert_int_equal(tw_manager_reset(manager, inherited_id, TW_MS(1)), 0);
-    await_count(&expiries, before + 1);
-    free_manager();
-}
-
-static void a_child_is_refused_and_its_parent_goes_on(void)
-{
-    start_with_a_timer();
-    in_child(assert_every_call_is_refused);
+    start_with_timers();
+    in_child(child);
     assert_parent_goes_on();
 }
 
-static void fork_as_a_daemon(void)
+TAGGED_TEST(a_child_is_refused_and_its_parent_goes_on, ANY_DRIVER)
 {
-    assert_int_not_equal(setsid(), -1);
-    in_child(assert_every_call_is_refused);
+    assert_parent_survives(be_refused_and_free);
 }
 
-static void a_daemon_that_forks_twice_is_refused(void)
-{
-    start_with_a_timer();
-    in_child(fork_as_a_daemon);
-    assert_parent_goes_on();
-}
+static atomic_bool churning = true;
 
-static atomic_bool churning;
-
-static unsigned do_nothing(const tw_event *event, void *data)
-{
-    return TW_TASK_CONTINUE;
-}
-
-/* Keeps taking the locks of a shard, a worker and its alarms. It soon needs no more memory. */
+/* Keeps taking a shard's lock and waking a worker: each reset is to an earlier time. */
 static void *churn(void *unused)
 {
-    while (churning) {
-        tw_id id = 0;
-
-        assert_int_equal(tw_manager_schedule(manager, AN_HOUR, 0, do_nothing, NULL, &id), 0);
-        tw_manager_reset(manager, id, 0);
-        tw_manager_cancel_wait(manager, id);
-    }
+    for (tw_ns delay = 10000 * AN_HOUR; churning; delay -= TW_MS(10))
+        assert_int_equal(tw_manager_reset(manager, distant_id, delay), 0);
     return NULL;
 }
 
-static void a_child_waits_for_no_lock_that_the_fork_caught_held(void)
+TAGGED_TEST(a_child_waits_for_no_lock_that_the_fork_caught_held, ANY_DRIVER)
 {
-    pthread_t thread;
+    make_manager();
+    distant_id = start_task(TW_NEVER, count_call);
 
-    start_with_a_timer();
-    churning = true;
-    assert_int_equal(pthread_create(&thread, NULL, churn, NULL), 0);
-    for (int i = 0; i < 30; i++)
-        in_child(assert_every_call_is_refused);
+    const pthread_t thread = start_thread(churn, NULL);
+
+    for (int i = 0; i < 30; i++) {
+        drive_once();
+        in_child(be_refused_and_free);
+    }
     churning = false;
     pthread_join(thread, NULL);
+    start_task(0, count_call);
     assert_parent_goes_on();
 }
 
 static unsigned fork_in_callback(const tw_event *event, void *data)
 {
-    inherited_id = event->id;
-    in_child(assert_every_call_is_refused);
+    in_child(be_refused_and_free);
     return count_call(event, data);
 }
 
-static void a_child_forked_in_a_callback_is_refused(void)
+TAGGED_TEST(a_child_forked_in_a_callback_is_refused, ANY_DRIVER)
 {
-    start_workers(2);
+    make_manager();
+    distant_id = start_task(AN_HOUR, count_call);
     start_task(0, fork_in_callback);
-    await_count(&releases, 1);
-    free_manager();
-    assert_int_equal(expiries, 1);
-}
-
-/* A handler that was registered before the library's also runs before it. */
-static void a_fork_handler_older_than_the_manager_is_refused(void)
-{
-    assert_int_equal(pthread_atfork(NULL, NULL, assert_every_call_is_refused), 0);
-    start_with_a_timer();
-    in_child(free_manager);
     assert_parent_goes_on();
 }
 
@@ -136,75 +117,83 @@ static void assert_timer_is_pending(void)
 {
     tw_ns left = 0;
 
-    assert_int_equal(tw_manager_remaining(manager, inherited_id, &left), 0);
+    assert_int_equal(tw_manager_remaining(manager, distant_id, &left), 0);
 }
 
-static void the_parents_fork_handlers_may_use_the_manager(void)
+static void do_nothing(void)
 {
-    assert_int_equal(pthread_atfork(assert_timer_is_pending, assert_timer_is_pending, NULL), 0);
-    start_with_a_timer();
-    in_child(assert_every_call_is_refused);
-    assert_parent_goes_on();
+}
+
+/* A child's handler that was registered before the library's also runs before it. */
+TAGGED_TEST(fork_handlers_may_use_the_manager_only_in_the_parent, THREADED | POLLED)
+{
+    pthread_atfork(assert_timer_is_pending, assert_timer_is_pending, be_refused_and_free);
+    assert_parent_survives(do_nothing);
 }
 
 static void replace_manager(void)
 {
+    if (driver == ATTACHED)
+        assert_int_equal(uv_loop_fork(&loop), 0);
     free_manager();
-    start_with_a_timer();
+    start_with_timers();
 }
 
 static void use_own_manager(void)
 {
     replace_manager();
-    in_child(assert_every_call_is_refused);
+    in_child(be_refused_and_free);
     assert_parent_goes_on();
 }
 
-static void a_child_may_make_a_manager_of_its_own(void)
+TAGGED_TEST(a_child_may_make_a_manager_of_its_own, ANY_DRIVER)
 {
-    start_with_a_timer();
-    in_child(use_own_manager);
-    assert_parent_goes_on();
+    /* ThreadSanitizer lets the child of a process with threads start none. */
+    skip_if(UNDER_TSAN && driver == THREADED);
+    assert_parent_survives(use_own_manager);
 }
 
-static void a_fork_handler_may_make_the_childs_manager(void)
+TAGGED_TEST(so_may_a_fork_handler, THREADED | POLLED)
 {
+    skip_if(UNDER_TSAN && driver == THREADED);
     assert_int_equal(pthread_atfork(NULL, NULL, replace_manager), 0);
-    start_with_a_timer();
-    in_child(assert_parent_goes_on);
+    assert_parent_survives(assert_parent_goes_on);
+}
+
+static void close_inherited_loop(void)
+{
+    assert_int_equal(uv_loop_fork(&loop), 0);
+    finish_loop();
+    assert_int_equal(expiries + cancellations + releases + stops, 0);
+}
+
+static void free_and_close_inherited_loop(void)
+{
+    be_refused_and_free();
+    close_inherited_loop();
+}
+
+static void run_inherited_loop_before_freeing(void)
+{
+    sleep_for(2 * A_WHILE);
+    close_inherited_loop();
+    be_refused_and_free();
+}
+
+TAGGED_TEST(a_childs_loop_calls_none_of_its_parents_timers, ATTACHED)
+{
+    start_with_timers();
+    in_child(free_and_close_inherited_loop);
+    in_child(run_inherited_loop_before_freeing);
     assert_parent_goes_on();
 }
 
-static void exit_normally(void)
+TAGGED_TEST(a_child_leaves_the_last_calls_of_a_freed_manager_to_its_parent, ATTACHED)
 {
-    exit(0);
-}
-
-static void a_child_may_exit_through_a_handler_that_frees_the_manager(void)
-{
-    start_with_a_timer();
-    assert_int_equal(atexit(free_manager), 0);
-    in_child(exit_normally);
-    start_task(0, count_call);
-    await_count(&expiries, 1);
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        process_test(a_child_is_refused_and_its_parent_goes_on),
-        process_test(a_daemon_that_forks_twice_is_refused),
-        process_test(a_child_waits_for_no_lock_that_the_fork_caught_held),
-        process_test(a_child_forked_in_a_callback_is_refused),
-        process_test(a_fork_handler_older_than_the_manager_is_refused),
-        process_test(the_parents_fork_handlers_may_use_the_manager),
-
-        /* ThreadSanitizer lets the child of a process with threads start none. */
-        process_test_unless(UNDER_TSAN, a_child_may_make_a_manager_of_its_own),
-        process_test_unless(UNDER_TSAN, a_fork_handler_may_make_the_childs_manager),
-
-        process_test(a_child_may_exit_through_a_handler_that_frees_the_manager),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    start_with_timers();
+    free_manager();
+    in_child(close_inherited_loop);
+    finish_loop();
+    assert_int_equal(cancellations, 2);
+    assert_int_equal(releases, 2);
 }

@@ -1,318 +1,158 @@
-/* Forking a process whose own loop has a queue or a manager on it. */
-#include <pthread.h>
+/* Forking a process whose loop has a queue on it. */
+#include <signal.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/wait.h>
 
-#include "guests.h"
+#include "runner.h"
+#include "uv/neighbours.h"
 
-/* After this the loop's descriptors are in its epoll set, which a child shares. */
-static void iterate(void)
-{
-    uv_run(&loop, UV_RUN_NOWAIT);
-}
-
-static void start_queue_timer(void)
-{
-    open_loop();
-    attach_queue();
-    tw_timer_start(queue, &timer, A_WHILE, 0);
-}
-
-static void start_watched_queue_timer(void)
-{
-    start_queue_timer();
-    tw_timer_start(queue, &timer, AN_HOUR, 0);
-    iterate();
-    tw_timer_start(queue, &timer, A_WHILE, 0);
-}
-
-static void assert_queue_timer_fires(void)
+static void assert_timer_fires(void)
 {
     run_until(&timer_calls, 1);
     free_queue();
     finish_loop();
 }
 
-static void take_over_queue(void)
+/* Once the loop has run, its descriptors are in its epoll set, which a child shares. */
+static void start_timer(bool after_a_run)
+{
+    open_loop();
+    attach_queue();
+    tw_timer_start(queue, &timers[0], AN_HOUR, 0);
+    if (after_a_run)
+        iterate();
+    tw_timer_start(queue, &timers[0], A_WHILE, 0);
+}
+
+static void assert_parent_survives(void (*child)(void))
+{
+    for (int after_a_run = 0; after_a_run <= 1; after_a_run++) {
+        start_timer(after_a_run);
+        in_child(child);
+        assert_timer_fires();
+    }
+}
+
+static void fork_loop(void)
 {
     assert_int_equal(uv_loop_fork(&loop), 0);
+}
+
+static void fork_loop_and_fire(void)
+{
+    fork_loop();
+    assert_timer_fires();
+}
+
+static void reopen_and_fire(void)
+{
+    fork_loop();
     assert_int_equal(tw_queue_reopen(queue), 0);
-    assert_queue_timer_fires();
+    assert_timer_fires();
 }
 
-static void a_timer_fires_in_a_child_that_reopens_and_in_its_parent(void)
+TEST(a_child_that_runs_the_loop_does_not_silence_its_parent)
 {
-    start_watched_queue_timer();
-    in_child(take_over_queue);
-    assert_queue_timer_fires();
+    assert_parent_survives(fork_loop_and_fire);
+    assert_parent_survives(reopen_and_fire);
 }
 
-static void so_does_one_whose_loop_had_never_run(void)
+static void cancel_timer(void)
 {
-    start_queue_timer();
-    in_child(take_over_queue);
-    assert_queue_timer_fires();
-}
-
-static void take_over_queue_first(void)
-{
-    assert_int_equal(tw_queue_reopen(queue), 0);
-    assert_int_equal(uv_loop_fork(&loop), 0);
-    assert_queue_timer_fires();
-}
-
-static void the_child_may_reopen_before_it_forks_the_loop(void)
-{
-    start_watched_queue_timer();
-    in_child(take_over_queue_first);
-    assert_queue_timer_fires();
-}
-
-static void a_child_that_detaches_and_frees_does_not_silence_its_parent(void)
-{
-    start_watched_queue_timer();
-    in_child(free_queue);
-    assert_queue_timer_fires();
+    tw_timer_start(queue, &timers[0], 0, 0);
+    tw_timer_cancel(queue, &timers[0]);
 }
 
 static void free_queue_and_loop(void)
 {
-    assert_int_equal(uv_loop_fork(&loop), 0);
+    fork_loop();
     free_queue();
     finish_loop();
     assert_int_equal(timer_calls, 0);
 }
 
-static void nor_does_one_that_closes_the_loop_too(void)
+static void free_before_detaching(void)
 {
-    start_watched_queue_timer();
-    in_child(free_queue_and_loop);
-    assert_queue_timer_fires();
+    tw_queue_free(queue);
+    detach();
 }
 
-static void run_queue_without_reopening(void)
+TEST(a_child_that_detaches_and_frees_does_not_silence_its_parent)
 {
-    assert_int_equal(uv_loop_fork(&loop), 0);
-    assert_queue_timer_fires();
+    assert_parent_survives(cancel_timer);
+    assert_parent_survives(free_queue);
+    assert_parent_survives(free_before_detaching);
+    assert_parent_survives(free_queue_and_loop);
 }
 
-static void a_child_that_only_forks_the_loop_does_not_silence_its_parent(void)
+static void limit_descriptors(rlim_t most)
 {
-    start_watched_queue_timer();
-    in_child(run_queue_without_reopening);
-    assert_queue_timer_fires();
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, 128}), 0);
 }
 
-static void cancel_queue_timer(void)
+static void free_with_no_free_descriptor(void)
 {
-    tw_timer_start(queue, &timer, 0, 0);
-    tw_timer_cancel(queue, &timer);
-}
-
-static void a_child_that_cancels_its_copy_does_not_silence_its_parent(void)
-{
-    start_watched_queue_timer();
-    in_child(cancel_queue_timer);
-    assert_queue_timer_fires();
-}
-
-static void forbid_new_descriptors(void)
-{
-    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, 0}), 0);
-}
-
-static void free_queue_with_no_free_descriptor(void)
-{
-    forbid_new_descriptors();
+    limit_descriptors(0);
     free_queue();
 }
 
-static void run_queue_with_no_free_descriptor(void)
+static void fire_with_no_free_descriptor(void)
 {
-    assert_int_equal(uv_loop_fork(&loop), 0);
-    forbid_new_descriptors();
-    assert_queue_timer_fires();
+    fork_loop();
+    limit_descriptors(0);
+    assert_timer_fires();
 }
 
-static void a_child_with_no_free_descriptor_does_not_silence_its_parent(void)
+TEST(a_child_with_no_free_descriptor_does_not_silence_its_parent)
 {
-    start_watched_queue_timer();
-    in_child(free_queue_with_no_free_descriptor);
-    in_child(run_queue_with_no_free_descriptor);
-    assert_queue_timer_fires();
+    assert_parent_survives(free_with_no_free_descriptor);
+    assert_parent_survives(fire_with_no_free_descriptor);
 }
 
 /* The parent uses its loop no more, as if it had exited. */
-static void a_daemon_can_go_on_with_the_loop_that_it_inherited(void)
+TEST(a_daemon_can_go_on_with_the_loop_that_it_inherited)
 {
-    start_watched_queue_timer();
-    in_child(assert_queue_timer_fires);
+    start_timer(true);
+    in_child(assert_timer_fires);
 }
 
-static void start_attached_timer(void)
+/* Only the child returns from this. Its parent ends with its status. */
+static void go_on_in_a_child(void)
 {
-    open_loop();
-    attach_manager();
+    const pid_t child = fork();
+    int status = 0;
+
+    if (child != 0)
+        _exit(waitpid(child, &status, 0) == child && status == 0 ? EXIT_SUCCESS : EXIT_FAILURE);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    fork_loop();
+}
+
+static void inherit_queue_with_no_free_descriptor(void)
+{
+    attach_queue();
+    tw_timer_start(queue, &timers[0], TW_MS(2), 0);
+    go_on_in_a_child();
+    limit_descriptors(0);
+    run_until(&timer_calls, 1);
+    limit_descriptors(128);
+}
+
+static void inherit_manager(void)
+{
+    driver = ATTACHED;
+    make_manager();
     iterate();
-    start_task(A_WHILE, count_call);
-}
-
-static void assert_attached_timer_fires(void)
-{
-    run_until(&expiries, 1);
-    free_manager();
-    finish_loop();
-    assert_int_equal(stops, 1);
-}
-
-static void be_refused_and_free(void)
-{
-    assert_int_equal(tw_manager_schedule(manager, 0, 0, count_call, NULL, NULL), -ECHILD);
-    assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, 0), -ECHILD);
-    free_manager();
-}
-
-static void a_child_that_frees_an_attached_manager_does_not_silence_its_parent(void)
-{
-    start_attached_timer();
-    in_child(be_refused_and_free);
-    assert_attached_timer_fires();
-}
-
-static void assert_loop_ends_with_nothing_called(void)
-{
-    finish_loop();
-    assert_int_equal(expiries + cancellations + releases + stops, 0);
-}
-
-static void free_manager_and_loop(void)
-{
-    assert_int_equal(uv_loop_fork(&loop), 0);
-    be_refused_and_free();
-    assert_loop_ends_with_nothing_called();
-}
-
-static void a_child_can_close_the_loop_of_an_attached_manager(void)
-{
-    start_attached_timer();
-    in_child(free_manager_and_loop);
-    assert_attached_timer_fires();
-}
-
-static void run_loop_without_freeing(void)
-{
-    assert_int_equal(uv_loop_fork(&loop), 0);
-    sleep_for(2 * A_WHILE);
+    go_on_in_a_child();
     iterate();
-    assert_loop_ends_with_nothing_called();
-    be_refused_and_free();
 }
 
-static void a_childs_loop_calls_none_of_its_parents_timers(void)
+TEST(a_guest_that_gives_up_its_parents_descriptor_silences_no_neighbour)
 {
-    start_attached_timer();
-    in_child(run_loop_without_freeing);
-    assert_attached_timer_fires();
-}
+    assert_neighbours_are_spared(inherit_queue_with_no_free_descriptor, free_queue);
+    assert_neighbours_are_spared(inherit_manager, free_manager);
 
-static void close_inherited_loop(void)
-{
-    assert_int_equal(uv_loop_fork(&loop), 0);
-    assert_loop_ends_with_nothing_called();
-}
-
-static void a_child_leaves_the_last_calls_of_a_freed_manager_to_its_parent(void)
-{
-    start_attached_timer();
-    free_manager();
-    in_child(close_inherited_loop);
-    finish_loop();
-    assert_int_equal(cancellations, 1);
-    assert_int_equal(releases, 1);
-}
-
-static void attach_another_manager(void)
-{
-    assert_int_equal(uv_loop_fork(&loop), 0);
-    free_manager();
-    attach_manager();
-    start_task(TW_MS(1), count_call);
-    assert_attached_timer_fires();
-    assert_int_equal(releases, 1);
-}
-
-static void a_child_may_attach_a_manager_of_its_own(void)
-{
-    start_attached_timer();
-    in_child(attach_another_manager);
-    assert_attached_timer_fires();
-}
-
-static unsigned fork_in_callback(const tw_event *event, void *data)
-{
-    in_child(be_refused_and_free);
-    start_task(TW_MS(1), count_call);
-    return TW_TASK_DONE;
-}
-
-static void a_child_forked_in_an_attached_callback_may_free_the_manager(void)
-{
-    open_loop();
-    attach_manager();
-    start_task(0, fork_in_callback);
-    assert_attached_timer_fires();
-}
-
-static atomic_bool waking;
-
-/* Each reset is to an earlier time than the last, so each sets the loop's alarm. */
-static void *keep_waking_the_loop(void *id)
-{
-    for (tw_ns delay = 10000 * AN_HOUR; waking; delay -= TW_MS(10))
-        assert_int_equal(tw_manager_reset(manager, *(const tw_id *)id, delay), 0);
-    return NULL;
-}
-
-static void a_child_waits_for_no_thread_that_was_waking_the_loop(void)
-{
-    pthread_t thread;
-
-    open_loop();
-    attach_manager();
-
-    tw_id id = start_task(TW_NEVER, count_call);
-
-    waking = true;
-    assert_int_equal(pthread_create(&thread, NULL, keep_waking_the_loop, &id), 0);
-    for (int i = 0; i < 30; i++) {
-        iterate();
-        in_child(be_refused_and_free);
-    }
-    waking = false;
-    pthread_join(thread, NULL);
-    start_task(0, count_call);
-    assert_attached_timer_fires();
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        process_test(a_timer_fires_in_a_child_that_reopens_and_in_its_parent),
-        process_test(so_does_one_whose_loop_had_never_run),
-        process_test(the_child_may_reopen_before_it_forks_the_loop),
-        process_test(a_child_that_detaches_and_frees_does_not_silence_its_parent),
-        process_test(nor_does_one_that_closes_the_loop_too),
-        process_test(a_child_that_only_forks_the_loop_does_not_silence_its_parent),
-        process_test(a_child_that_cancels_its_copy_does_not_silence_its_parent),
-        process_test(a_child_with_no_free_descriptor_does_not_silence_its_parent),
-        process_test(a_daemon_can_go_on_with_the_loop_that_it_inherited),
-        process_test(a_child_that_frees_an_attached_manager_does_not_silence_its_parent),
-        process_test(a_child_can_close_the_loop_of_an_attached_manager),
-        process_test(a_childs_loop_calls_none_of_its_parents_timers),
-        process_test(a_child_leaves_the_last_calls_of_a_freed_manager_to_its_parent),
-        process_test(a_child_may_attach_a_manager_of_its_own),
-        process_test(a_child_forked_in_an_attached_callback_may_free_the_manager),
-        process_test(a_child_waits_for_no_thread_that_was_waking_the_loop),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    /* An inherited manager gives no memory back, which LeakSanitizer would report at exit(). */
+    _exit(0);
 }

@@ -1,13 +1,18 @@
 #include "runner.h"
 
-#include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
-#include <unistd.h>
+
+enum { SKIPPED = 77 };
+
+void skip_if(bool condition)
+{
+    if (condition)
+        _exit(SKIPPED);
+}
 
 static void die_with_parent(void)
 {
@@ -24,18 +29,8 @@ static pid_t fork_dependent(void)
     return child;
 }
 
-pid_t start_child(void (*run)(void))
-{
-    const pid_t child = fork_dependent();
-
-    if (child == 0) {
-        run();
-        _exit(0);
-    }
-    return child;
-}
-
-void assert_ends_well(pid_t child)
+/* A child that hangs is killed. */
+static int exit_status_of(pid_t child)
 {
     const tw_ns deadline = real_now() + PATIENCE;
     int status = 0;
@@ -44,26 +39,36 @@ void assert_ends_well(pid_t child)
         if (real_now() > deadline) {
             kill(child, SIGKILL);
             waitpid(child, NULL, 0);
-            fail_msg("process %d hung", child);
+            fail_msg("with driver %d, process %d hung", driver, child);
         }
         sleep_for(TW_US(500));
     }
     if (WIFSIGNALED(status))
-        fail_msg("process %d ended with: %s", child, strsignal(WTERMSIG(status)));
-    assert_int_equal(WEXITSTATUS(status), 0);
+        fail_msg("with driver %d, a process ended with: %s", driver, strsignal(WTERMSIG(status)));
+    return WEXITSTATUS(status);
 }
 
 void in_child(void (*run)(void))
 {
-    assert_ends_well(start_child(run));
+    const pid_t child = fork_dependent();
+
+    if (child == 0) {
+        run();
+        _exit(0);
+    }
+    assert_int_equal(exit_status_of(child), 0);
 }
 
-void run_case(void **state)
+pthread_t start_thread(void *(*run)(void *), void *argument)
 {
-    const process_case *const test = *state;
+    pthread_t thread;
 
-    if (test->skipped)
-        skip();
+    assert_int_equal(pthread_create(&thread, NULL, run, argument), 0);
+    return thread;
+}
+
+static void run_in_new_process(const test_case *test)
+{
     fflush(NULL);
 
     const pid_t child = fork_dependent();
@@ -74,8 +79,39 @@ void run_case(void **state)
 
         /* Otherwise cmocka would go on to the next case in this process too. */
         setenv("CMOCKA_TEST_ABORT", "1", 1);
-        test->run();
+        if (driver == ATTACHED)
+            open_loop();
+        test->run(NULL);
         exit(0);
     }
-    assert_ends_well(child);
+
+    const int status = exit_status_of(child);
+
+    if (status == SKIPPED)
+        skip();
+    assert_int_equal(status, 0);
+}
+
+/* A skip ends the case, so THREADED, which sanitizers can least often run, comes last. */
+static void run_with_each_driver(void **state)
+{
+    const test_case *const test = *state;
+    const int drivers = test->tag != 0 ? test->tag : THREADED;
+
+    for (driver = POLLED; driver >= THREADED; driver /= 2) {
+        if (drivers & driver)
+            run_in_new_process(test);
+    }
+}
+
+static bool give_own_process(const test_case *test, struct CMUnitTest *unit)
+{
+    unit->test_func = run_with_each_driver;
+    unit->initial_state = (void *)test;
+    return true;
+}
+
+int main(void)
+{
+    return run_cases("process", give_own_process);
 }

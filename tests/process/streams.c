@@ -1,14 +1,14 @@
 /* A process whose standard streams are closed. libuv aborts when it closes a descriptor under 3. */
+#include <dlfcn.h>
 #include <fcntl.h>
-#include <pthread.h>
-#include <stdlib.h>
-#include <unistd.h>
+#include <sys/epoll.h>
+#include <sys/timerfd.h>
 
-#include "guests.h"
+#include "runner.h"
 
 enum { STREAMS = 3, ALL_STREAMS = (1 << STREAMS) - 1 };
 
-static unsigned closed; /* a bit for each stream */
+static unsigned closed = 1U << STDIN_FILENO; /* a bit for each stream */
 
 static void close_streams(void)
 {
@@ -26,55 +26,52 @@ static void assert_still_closed(void)
     }
 }
 
+/* libuv closes more on the way out, so _exit() would hide a mistake. */
+static void exit_with_streams_closed(void)
+{
+    assert_still_closed();
+    exit(0);
+}
+
 static void with_each_set_closed(void (*run)(void))
 {
     for (closed = 1; closed <= ALL_STREAMS; closed++)
         in_child(run);
 }
 
-static void use_workers(void)
+static void use_manager(void)
 {
+    if (driver == ATTACHED)
+        assert_int_equal(uv_loop_fork(&loop), 0);
     close_streams();
-    start_workers(2);
-    assert_still_closed();
+    make_manager();
     start_task(TW_MS(1), count_call);
-    assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_NEVER), 0);
-    free_manager();
-    assert_int_equal(expiries, 1);
+    drive_until(&expiries, 1);
     assert_still_closed();
-    exit(0); /* libuv closes more on the way out */
+    end_manager();
+    exit_with_streams_closed();
 }
 
-static void workers_take_no_standard_stream(void)
+TAGGED_TEST(a_manager_takes_no_standard_stream, ANY_DRIVER)
 {
-    with_each_set_closed(use_workers);
+    with_each_set_closed(use_manager);
 }
 
-static void use_own_loop(void)
+static void use_queue(void)
 {
     open_loop();
     close_streams();
-    attach_manager();
     attach_queue();
-    start_task(TW_MS(1), count_call);
-    tw_timer_start(queue, &timer, TW_MS(1), 0);
-    run_until(&expiries, 1);
+    tw_timer_start(queue, &timers[0], TW_MS(1), 0);
     run_until(&timer_calls, 1);
     assert_still_closed();
-    free_manager();
     free_queue();
     finish_loop();
 }
 
-static void nothing_attached_takes_a_standard_stream(void)
+TEST(a_queue_takes_no_standard_stream)
 {
-    with_each_set_closed(use_own_loop);
-}
-
-static void exit_with_streams_closed(void)
-{
-    assert_still_closed();
-    exit(0);
+    with_each_set_closed(use_queue);
 }
 
 static void fork_again(void)
@@ -87,51 +84,73 @@ static void fork_again(void)
 static void fork_after_using_workers(void)
 {
     close_streams();
-    start_workers(1);
+    make_manager();
     free_manager();
     in_child(fork_again);
 }
 
-static void a_forked_child_is_given_no_standard_stream(void)
+TEST(a_forked_child_is_given_no_standard_stream)
 {
     with_each_set_closed(fork_after_using_workers);
 }
 
-static void *make_managers(void *unused)
-{
-    for (int i = 0; i < 30; i++) {
-        tw_manager *own = NULL;
+#ifdef HAS_TIMERFD
+/*
+ * With standard input closed, a new timerfd has its number until the library has moved it. A loop
+ * that another thread makes just then must not be given that number. Two of the system's calls are
+ * replaced here, to hold each thread at the worst moment.
+ */
+static pthread_t maker;
+static atomic_uint timerfds;
+static atomic_uint attached;
+static atomic_bool racing;
 
-        assert_int_equal(tw_manager_new(&own, NULL), 0);
-        tw_manager_free(own);
-    }
+static void *make_manager_aside(void *unused)
+{
+    make_manager();
     return NULL;
 }
 
-static void threads_may_make_managers_together_with_no_standard_input(void)
+int timerfd_create(clockid_t clock_id, int flags)
 {
-    pthread_t other;
+    int (*real)(clockid_t, int) = NULL;
 
-    /* The C library reads some files once, when threads first use its heap. Let it do that now. */
-    start_workers(16);
-    free_manager();
+    *(void **)&real = dlsym(RTLD_NEXT, "timerfd_create");
 
-    closed = 1U << STDIN_FILENO;
+    const int fd = real(clock_id, flags);
+
+    if (racing && timerfds++ == 0) {
+        assert_int_equal(fd, STDIN_FILENO);
+        maker = start_thread(make_manager_aside, NULL);
+        sleep_for(A_WHILE);
+    }
+    return fd;
+}
+
+/* This opens a loop's first descriptor. */
+int epoll_create1(int flags)
+{
+    int (*real)(int) = NULL;
+
+    *(void **)&real = dlsym(RTLD_NEXT, "epoll_create1");
+    if (racing)
+        await_count(&attached, 1);
+    return real(flags);
+}
+
+TEST(a_manager_made_during_an_attach_takes_no_standard_stream)
+{
+    open_loop();
     close_streams();
-    assert_int_equal(pthread_create(&other, NULL, make_managers, NULL), 0);
-    make_managers(NULL);
-    pthread_join(other, NULL);
+    racing = true;
+    attach_queue();
+    attached++;
+    assert_int_not_equal(timerfds, 0);
+    assert_int_equal(pthread_join(maker, NULL), 0);
     assert_still_closed();
-}
 
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        process_test(workers_take_no_standard_stream),
-        process_test(nothing_attached_takes_a_standard_stream),
-        process_test(a_forked_child_is_given_no_standard_stream),
-        process_test(threads_may_make_managers_together_with_no_standard_input),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    free_manager();
+    free_queue();
+    finish_loop();
 }
+#endif

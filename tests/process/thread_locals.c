@@ -1,21 +1,31 @@
-/* A program whose thread-local variables are larger than a worker's default stack. */
-#include "guests.h"
+/* The C library takes a program's thread-local variables out of each thread's stack. */
+#include "runner.h"
 
-_Thread_local char large_buffer[9 << 20];
+_Thread_local char thread_locals[THREAD_LOCAL_KIB << 10];
 
-static void a_large_stack_has_room_for_large_thread_locals(void)
+static int try_stack(size_t size)
 {
-    large_buffer[0] = 1;
-    assert_needs_stack_size(16 << 20, -EINVAL);
+    const int error = try_manager((tw_manager_options){.workers = 1, .stack_size = size});
+
+    if (error != 0) {
+        assert_int_equal(error, -EINVAL);
+        assert_int_equal(stops, 0);
+        return error;
+    }
+    start_task(TW_MS(1), count_call);
+    await_count(&expiries, 1);
+    free_manager();
+    expiries = stops = 0;
+    return 0;
 }
 
-int main(void)
+TEST(a_stack_that_is_nearly_full_of_thread_locals_works_or_is_refused)
 {
     /* A sanitizer enlarges stacks by itself. */
-    const struct CMUnitTest tests[] = {
-        process_test_unless(UNDER_ASAN || UNDER_TSAN,
-                            a_large_stack_has_room_for_large_thread_locals),
-    };
+    skip_if(UNDER_A_SANITIZER);
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    try_stack(0);
+    for (size_t spare = 0; spare <= 128 << 10; spare += 4 << 10)
+        try_stack(sizeof thread_locals + spare);
+    assert_int_equal(try_stack(sizeof thread_locals + (256 << 10)), 0);
 }

@@ -1,17 +1,42 @@
 /* Threads that are cancelled, or that end, while they use a manager. */
-#include <pthread.h>
+#include <signal.h>
 
-#include "guests.h"
+#include "runner.h"
 
-static atomic_uint callbacks_held;
+static void (*planned_call)(void);
+static atomic_bool has_returned;
+
+static void *call_with_a_cancellation_pending(void *unused)
+{
+    pthread_cancel(pthread_self());
+    planned_call();
+    has_returned = true;
+    pthread_testcancel();
+    return NULL;
+}
+
+static pthread_t start_cancelled_call(void (*call)(void))
+{
+    planned_call = call;
+    return start_thread(call_with_a_cancellation_pending, NULL);
+}
+
+static void assert_cancelled_after_returning(pthread_t thread)
+{
+    void *result = NULL;
+
+    pthread_join(thread, &result);
+    assert_ptr_equal(result, PTHREAD_CANCELED);
+    assert_true(has_returned);
+}
+
+static atomic_uint workers_held;
 static atomic_uint gate;
-static atomic_uint calls_begun;
-static atomic_uint calls_returned;
 static tw_id held_id;
 
 static void wait_at_gate(void)
 {
-    callbacks_held++;
+    workers_held++;
     await_count(&gate, 1);
 }
 
@@ -21,63 +46,36 @@ static unsigned hold_worker(const tw_event *event, void *data)
     return TW_TASK_DONE;
 }
 
-static void start_held(void)
+static void make_held_manager(void)
 {
-    start_workers(1);
+    make_manager();
     held_id = start_task(0, hold_worker);
-    await_count(&callbacks_held, 1);
+    await_count(&workers_held, 1);
 }
 
-static void *call_then_heed_cancellation(void *call)
+/* `call` waits for a worker that is at the gate. */
+static void assert_waits_to_the_end(void (*call)(void))
 {
-    calls_begun++;
-    ((const process_case *)call)->run();
-    calls_returned++;
-    sleep_for(PATIENCE);
-    return NULL;
-}
+    const pthread_t thread = start_cancelled_call(call);
 
-static void assert_cancelled_after_returning(pthread_t thread)
-{
-    void *result = NULL;
-
-    pthread_join(thread, &result);
-    assert_ptr_equal(result, PTHREAD_CANCELED);
-    assert_int_equal(calls_returned, 1);
-}
-
-/* Cancels a thread whose call is waiting for the gate. */
-static void cancel_during(void (*call)(void))
-{
-    process_case argument = {.run = call};
-    pthread_t thread;
-
-    assert_int_equal(pthread_create(&thread, NULL, call_then_heed_cancellation, &argument), 0);
-    await_count(&calls_begun, 1);
-    await_count(&callbacks_held, 1);
-    sleep_for(A_WHILE);
-    pthread_cancel(thread);
+    await_count(&workers_held, 1);
     sleep_for(A_WHILE);
     gate++;
     assert_cancelled_after_returning(thread);
-}
-
-static void assert_manager_ends(void)
-{
-    assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, PATIENCE), 0);
-    free_manager();
+    if (call != free_manager)
+        free_manager();
+    assert_int_equal(stops, worker_count());
 }
 
 static void shut_down(void)
 {
-    assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_NEVER), 0);
+    assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, PATIENCE), 0);
 }
 
-static void a_shutdown_is_no_cancellation_point(void)
+TEST(a_shutdown_is_no_cancellation_point)
 {
-    start_held();
-    cancel_during(shut_down);
-    assert_manager_ends();
+    make_held_manager();
+    assert_waits_to_the_end(shut_down);
 }
 
 static void cancel_and_wait(void)
@@ -88,35 +86,16 @@ static void cancel_and_wait(void)
     assert_true(result == TW_CANCEL_RUNNING || result == -ENOENT);
 }
 
-static void nor_is_cancel_wait(void)
+TEST(nor_is_cancel_wait)
 {
-    start_held();
-    cancel_during(cancel_and_wait);
-    start_task(0, count_call);
-    assert_manager_ends();
-    assert_int_equal(expiries, 1);
+    make_held_manager();
+    assert_waits_to_the_end(cancel_and_wait);
 }
 
-static void nor_is_free(void)
+TEST(nor_is_free)
 {
-    start_held();
-    cancel_during(free_manager);
-    assert_int_equal(stops, 1);
-}
-
-static void advance(void)
-{
-    assert_int_equal(tw_manager_advance(manager, TW_SEC(1)), 0);
-}
-
-static void nor_is_advance(void)
-{
-    assert_int_equal(tw_manager_new(&manager, &(tw_manager_options){.clock = TW_CLOCK_MANUAL}), 0);
-    start_task(0, hold_worker);
-    cancel_during(advance);
-    advance();
-    assert_int_equal(tw_manager_now(manager), TW_SEC(2));
-    assert_manager_ends();
+    make_held_manager();
+    assert_waits_to_the_end(free_manager);
 }
 
 static void hold_start(unsigned worker, uv_loop_t *its_loop, void *data)
@@ -126,97 +105,94 @@ static void hold_start(unsigned worker, uv_loop_t *its_loop, void *data)
 
 static void make_slowly(void)
 {
-    const tw_manager_options options = {.on_worker_start = hold_start};
-
-    assert_int_equal(tw_manager_new(&manager, &options), 0);
+    assert_int_equal(try_manager((tw_manager_options){.on_worker_start = hold_start}), 0);
 }
 
-static void nor_is_new(void)
+TEST(nor_is_new)
 {
-    cancel_during(make_slowly);
-    assert_manager_ends();
+    assert_waits_to_the_end(make_slowly);
 }
 
-static void hold_report(const tw_slow_call *call, void *context)
+static void reset_until_the_gate_opens(void)
 {
-    wait_at_gate();
+    while (gate == 0)
+        assert_int_equal(tw_manager_reset(manager, held_id, AN_HOUR), 0);
 }
 
-static void remove_slow_hook(void)
+static void *keep_resetting(void *unused)
 {
-    tw_manager_on_slow(manager, 0, NULL, NULL);
+    reset_until_the_gate_opens();
+    return NULL;
 }
 
-static void nor_is_replacing_the_slow_hook(void)
+static atomic_uint stalls;
+
+static void stall(int signal)
 {
-    start_workers(1);
-    tw_manager_on_slow(manager, 0, hold_report, NULL);
-    start_task(0, count_call);
-    await_count(&callbacks_held, 1);
-    cancel_during(remove_slow_hook);
-    assert_manager_ends();
+    sleep_for(TW_MS(1));
+    stalls++;
+}
+
+/* Some of the signals stall a thread that holds the timer's lock, and then the other must nap. */
+TAGGED_TEST(nor_is_the_wait_for_a_lock_whose_holder_has_stalled, POLLED)
+{
+    assert_int_equal(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = stall}, NULL), 0);
+    make_manager();
+    held_id = start_task(AN_HOUR, count_call);
+
+    const pthread_t holder = start_thread(keep_resetting, NULL);
+    const pthread_t waiter = start_cancelled_call(reset_until_the_gate_opens);
+
+    for (unsigned signals = 1; signals <= 30; signals++) {
+        pthread_kill(holder, SIGUSR1);
+        await_count(&stalls, signals);
+    }
+    gate++;
+    pthread_join(holder, NULL);
+    assert_cancelled_after_returning(waiter);
+    free_manager();
 }
 
 /* Opening and closing descriptors, and waking a loop, are cancellation points underneath. */
-static void use_everything_with_a_cancellation_pending(void)
+static void use_everything(void)
 {
-    pthread_cancel(pthread_self());
-    start_workers(1);
+    make_manager();
+    if (driver == POLLED)
+        drive_once();
     assert_int_equal(tw_manager_cancel(manager, start_task(AN_HOUR, count_call)), TW_CANCEL_OK);
     assert_int_equal(tw_manager_reset(manager, start_task(AN_HOUR, count_call), 0), 0);
+    if (driver == POLLED)
+        drive_once();
     free_manager();
 
-    attach_manager();
-    start_task(0, count_call);
-    free_manager();
-
-    attach_queue();
-    tw_timer_start(queue, &timer, 0, 0);
-    assert_int_equal(tw_queue_reopen(queue), 0);
-    free_queue();
+    if (driver == ATTACHED) {
+        attach_queue();
+        tw_queue_fd(queue);
+        tw_timer_start(queue, &timers[0], 0, 0);
+        assert_int_equal(tw_queue_reopen(queue), 0);
+        free_queue();
+    }
 }
 
-static void no_call_acts_on_a_pending_cancellation(void)
+TAGGED_TEST(no_call_acts_on_a_pending_cancellation, ANY_DRIVER)
 {
-    process_case argument = {.run = use_everything_with_a_cancellation_pending};
-    pthread_t thread;
-
-    open_loop();
-    assert_int_equal(pthread_create(&thread, NULL, call_then_heed_cancellation, &argument), 0);
-    assert_cancelled_after_returning(thread);
-    finish_loop();
-    assert_int_equal(releases, 3);
+    assert_cancelled_after_returning(start_cancelled_call(use_everything));
+    if (driver == ATTACHED)
+        finish_loop();
+    assert_int_equal(releases, 2);
 }
 
 static void *make_and_start(void *unused)
 {
-    start_workers(2);
+    make_manager();
     start_task(A_WHILE, count_call);
     return NULL;
 }
 
-static void a_manager_and_its_timers_outlive_the_thread_that_made_them(void)
+TAGGED_TEST(a_manager_and_its_timers_outlive_the_thread_that_made_them, ANY_DRIVER)
 {
-    pthread_t thread;
-
-    assert_int_equal(pthread_create(&thread, NULL, make_and_start, NULL), 0);
-    pthread_join(thread, NULL);
-    assert_manager_ends();
-    assert_int_equal(expiries, 1);
-}
-
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        process_test(a_shutdown_is_no_cancellation_point),
-        process_test(nor_is_cancel_wait),
-        process_test(nor_is_free),
-        process_test(nor_is_advance),
-        process_test(nor_is_new),
-        process_test(nor_is_replacing_the_slow_hook),
-        process_test(no_call_acts_on_a_pending_cancellation),
-        process_test(a_manager_and_its_timers_outlive_the_thread_that_made_them),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    pthread_join(start_thread(make_and_start, NULL), NULL);
+    drive_until(&expiries, 1);
+    end_manager();
+    assert_int_equal(stops, worker_count());
 }

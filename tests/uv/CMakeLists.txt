@@ -1,14 +1,10 @@
-add_library(uv_fixture STATIC fixture.c)
-target_link_libraries(uv_fixture PUBLIC test_support tickwheel::uv)
+add_library(uv_guests STATIC guests.c neighbours.c)
+target_link_libraries(uv_guests PUBLIC test_support tickwheel::uv)
 
-foreach(name attach liveness orders passes teardown)
-  tickwheel_test(${name} SOURCES ${name}.c LIBRARIES uv_fixture)
-endforeach()
+tickwheel_test(adapter SOURCES attach.c liveness.c passes.c LIBRARIES uv_guests)
+tickwheel_test(teardown SOURCES teardown.c LIBRARIES uv_guests)
 
 if(TICKWHEEL_LINUX)
-  tickwheel_test(busy SOURCES busy.c LIBRARIES tickwheel-objects tickwheel-uv-objects mock_clock)
-  foreach(name odd_hosts wall)
-    tickwheel_test(${name} SOURCES ${name}.c fixture.c
-      LIBRARIES tickwheel-objects tickwheel-uv-objects mock_clock)
-  endforeach()
+  tickwheel_test(mocked SOURCES mocked.c guests.c neighbours.c
+    LIBRARIES tickwheel-objects tickwheel-uv-objects mock_clock)
 endif()

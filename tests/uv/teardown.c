@@ -1,231 +1,463 @@
 /*
- * Detaching, and walkers that close the adapter's handles. The fixture proves that the loop closes
- * after each test, and AddressSanitizer that the adapter is freed once and not too soon.
+ * The orders in which a guest, a walker and the loop may end. Each is played for an attached queue
+ * and an attached manager, from every phase of the loop, while other I/O takes the descriptor that
+ * the guest gives up. AddressSanitizer shows that nothing is freed twice or too soon.
  */
-#include <stdlib.h>
+#include <string.h>
 
-#include "fixture.h"
+#include "neighbours.h"
 
-static void timers_stay_pending_after_detach_and_do_not_run(void **state)
+/* The guest. */
+
+static bool has_left;
+static unsigned tasks_started;
+
+static void expect_no_call_after_leaving(tw_queue *its_queue, tw_timer *timer)
 {
-    fixture *const f = *state;
-
-    tw_timer_start(f->queue, &f->timers[0], 0, 0);
-    await_work(f);
-    detach(f);
-    run_until_done(f);
-    assert_int_equal(count_handles(&f->loop), 0);
-    assert_int_equal(f->calls, 0);
-    assert_int_equal(tw_queue_run(f->queue), 1);
+    assert_false(has_left);
+    timer_calls++;
 }
 
-static void a_detached_queue_no_longer_touches_the_loop(void **state)
+static unsigned count_and_continue(const tw_event *event, void *data)
 {
-    fixture *const f = *state;
-
-    detach(f);
-    run_until_done(f);
-    tw_timer_start(f->queue, &f->timers[0], HOUR, 0);
-    assert_false(uv_loop_alive(&f->loop));
+    assert_false(has_left && event->status == 0);
+    count_call(event, data);
+    return TW_TASK_CONTINUE;
 }
 
-static void timers_can_be_used_between_a_walk_and_the_detach(void **state)
+/* Starts a timer that is due at once, and then often, so that the guest always has work in hand. */
+static void use(void)
 {
-    fixture *const f = *state;
+    const tw_task task = {.period = TW_MS(1), .fn = count_and_continue, .release = count_release};
 
-    close_all_handles(f);
-    for (int round = 0; round < 2; round++) {
-        tw_timer_start(f->queue, &f->timers[0], 0, 0);
-        run_until_done(f);
-        assert_true(tw_timer_cancel(f->queue, &f->timers[0]));
+    if (queue != NULL) {
+        tw_timer_cancel(queue, &timers[0]);
+        tw_timer_init(&timers[0], expect_no_call_after_leaving, NULL);
+        tw_timer_start(queue, &timers[0], 0, TW_MS(1));
     }
-    assert_false(uv_loop_alive(&f->loop));
-}
-
-static void detach_on_expiry(tw_queue *queue, tw_timer *timer)
-{
-    detach(timer->data);
-}
-
-static void a_detach_from_a_callback_leaves_the_rest_of_the_pass_pending(void **state)
-{
-    fixture *const f = *state;
-
-    tw_timer_set_callback(&f->timers[0], detach_on_expiry);
-    tw_timer_start(f->queue, &f->timers[0], 0, 0);
-    tw_timer_start(f->queue, &f->timers[1], 0, 0);
-    run_until_done(f);
-    assert_int_equal(f->calls, 0);
-    assert_true(tw_timer_pending(&f->timers[1]));
-}
-
-static void reattach(tw_queue *queue, tw_timer *timer)
-{
-    detach(timer->data);
-    attach(timer->data);
-}
-
-static void a_timer_callback_can_detach_and_attach_again(void **state)
-{
-    fixture *const f = *state;
-
-    tw_timer_set_callback(&f->timers[0], reattach);
-    tw_timer_start(f->queue, &f->timers[0], 0, 0);
-    tw_timer_start(f->queue, &f->timers[1], 0, 0);
-    tw_timer_start(f->queue, &f->timers[2], TW_MS(5), 0);
-    run_until_done(f);
-    assert_int_equal(f->calls, 2);
-}
-
-static void detach_and_free_on_io(uv_poll_t *poll, int status, int events)
-{
-    fixture *const f = poll->data;
-
-    detach(f);
-    tw_queue_free(f->queue);
-    f->queue = NULL;
-}
-
-static void io_can_free_the_queue_after_the_adapter_saw_that_it_has_work(void **state)
-{
-    fixture *const f = *state;
-
-    open_connection(f);
-    uv_poll_start(&f->reader_poll, UV_READABLE, detach_and_free_on_io);
-    tw_timer_start(f->queue, &f->timers[0], 0, 0);
-    await_work(f);
-    write_byte(f);
-    run_until_done(f);
-    assert_null(f->queue);
-    assert_int_equal(f->calls, 0);
-}
-
-static void free_unless_owned(uv_handle_t *handle)
-{
-    fixture *const f = handle->loop->data;
-
-    if (!tw_uv_owns(handle)) {
-        f->calls++;
-        free(handle);
+    if (manager != NULL) {
+        assert_int_equal(tw_manager_submit(manager, &task, 1, NULL), has_left ? -ESHUTDOWN : 0);
+        tasks_started += !has_left;
     }
 }
 
-static void close_and_free(uv_handle_t *handle, void *unused)
+/* The steps. Each does nothing if it has been taken before. */
+
+/* What a detach is for a queue, an abort is for a manager. */
+static void leave(void)
 {
-    if (!uv_is_closing(handle))
-        uv_close(handle, free_unless_owned);
+    has_left = true;
+    detach();
+    if (queue != NULL)
+        assert_true(tw_timer_pending(&timers[0]));
+    if (manager != NULL)
+        assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_ABORT, 0), 0);
 }
 
-static void a_walker_that_frees_handles_can_tell_which_are_not_its_own(void **state)
+static void free_guest(void)
 {
-    fixture *const f = *state;
-    uv_idle_t *const idle = calloc(1, sizeof *idle);
-
-    uv_idle_init(&f->loop, idle);
-    uv_walk(&f->loop, close_and_free, NULL);
-    detach(f);
-    run_until_done(f);
-    assert_int_equal(f->calls, 1);
+    has_left = true;
+    tw_queue_free(queue);
+    tw_manager_free(manager);
+    queue = NULL;
+    manager = NULL;
 }
 
-static void assert_owned(uv_handle_t *handle, void *unused)
+/*
+ * A host such as luv takes any `data` that is not NULL for its own, and here only the test's
+ * handles have some. libuv is not instrumented, so this read also shows a handle that was freed.
+ */
+static void inspect(uv_handle_t *handle)
 {
-    assert_true(tw_uv_owns(handle));
+    assert_int_equal(tw_uv_owns(handle), handle->data == NULL);
 }
 
-static void handles_are_owned_for_as_long_as_a_walker_can_meet_them(void **state)
+/* The walkers spare the test's own handles, which still have work to do. */
+static void close_if_owned(uv_handle_t *handle, void *on_closed)
 {
-    fixture *const f = *state;
+    inspect(handle);
+    if (tw_uv_owns(handle) && !uv_is_closing(handle))
+        uv_close(handle, *(const uv_close_cb *)on_closed);
+}
 
-    close_all_handles(f);
-    detach(f);
+static void walk(void)
+{
+    uv_walk(&loop, close_if_owned, &(uv_close_cb){NULL});
+}
+
+/* A manager that had stopped might already have freed the handle. */
+static void on_closed_by_host(uv_handle_t *handle)
+{
+    inspect(handle);
+    assert_int_equal(stops, 0);
+}
+
+static void walk_as_a_host(void)
+{
+    uv_walk(&loop, close_if_owned, &(uv_close_cb){on_closed_by_host});
+}
+
+static void leave_and_free(uv_handle_t *closed)
+{
+    leave();
+    free_guest();
+}
+
+/* The guest leaves when one of its handles has closed, and another has not yet. */
+static void walk_and_leave_on_close(void)
+{
+    uv_walk(&loop, close_if_owned, &(uv_close_cb){leave_and_free});
+}
+
+typedef void (*step_fn)(void);
+
+enum { MOST_STEPS = 4 };
+
+/* Each row ends with NULL. */
+static const step_fn orders[][MOST_STEPS + 1] = {
+    {leave, free_guest},
+    {leave, use, free_guest},
+    {leave, walk, free_guest},
+    {leave, free_guest, walk_as_a_host},
+    {free_guest, leave},
+    {free_guest, walk, leave},
+    {walk, leave, free_guest},
+    {walk, free_guest, leave},
+    {walk, leave, walk, free_guest},
+    {walk_as_a_host, leave, free_guest},
+    {walk_as_a_host, free_guest, leave},
+    {walk_and_leave_on_close, leave, free_guest},
+};
+
+/* Playing an order. */
+
+typedef enum { A_QUEUE, A_MANAGER, GUESTS } guest_kind;
+
+/* The guest makes no call after the first step, so no later one can be IN_ITS_CALLBACK. */
+typedef enum { OUTSIDE, IN_PREPARE, IN_IO, IN_CHECK, IN_CLOSE, IN_ITS_CALLBACK, PLACES } place;
+
+/* What comes between two steps. After one iteration, some closes are still under way. */
+typedef enum { NOTHING, ONE_ITERATION, OTHER_IO, THE_LOOPS_END, GAPS } gap_kind;
+
+static struct play {
+    size_t order;
+    guest_kind guest;
+    gap_kind gap;
+    place first_place;
+    place later_place;
+} play;
+
+static const step_fn *next_step; /* NULL once a play has ended well */
+static union uv_any_handle step_handle;
+static connection neighbours[MOST_STEPS + 1];
+static size_t neighbour_count;
+static unsigned descriptors_before;
+
+static void take_steps(void)
+{
     do
-        uv_walk(&f->loop, assert_owned, NULL);
-    while (uv_run(&f->loop, UV_RUN_NOWAIT));
+        (*next_step++)();
+    while (play.gap == NOTHING && *next_step != NULL);
 }
 
-/* libuv is not instrumented, so it takes a read of ours to show that a handle was freed early. */
-static void read_closed_handle(uv_handle_t *handle)
+static void close_and_take_steps(void)
 {
-    assert_true(tw_uv_owns(handle));
+    uv_close(&step_handle.handle, NULL);
+    take_steps();
+}
+
+static void on_prepare(uv_prepare_t *handle)
+{
+    close_and_take_steps();
+}
+
+static void on_io(uv_async_t *handle)
+{
+    close_and_take_steps();
+}
+
+static void on_check(uv_check_t *handle)
+{
+    close_and_take_steps();
+}
+
+static void on_close(uv_handle_t *handle)
+{
+    take_steps();
+}
+
+static void on_timer(tw_queue *its_queue, tw_timer *timer)
+{
+    take_steps();
+}
+
+static unsigned on_task(const tw_event *event, void *data)
+{
+    take_steps();
+    return TW_TASK_DONE;
+}
+
+static void plan_step(place where)
+{
+    step_handle.handle.data = &step_handle;
+    if (where == OUTSIDE) {
+        take_steps();
+    } else if (where == IN_PREPARE) {
+        uv_prepare_init(&loop, &step_handle.prepare);
+        uv_prepare_start(&step_handle.prepare, on_prepare);
+    } else if (where == IN_IO) {
+        assert_int_equal(uv_async_init(&loop, &step_handle.async, on_io), 0);
+        uv_async_send(&step_handle.async);
+    } else if (where == IN_CHECK) {
+        uv_check_init(&loop, &step_handle.check);
+        uv_check_start(&step_handle.check, on_check);
+    } else if (where == IN_CLOSE) {
+        uv_idle_init(&loop, &step_handle.idle);
+        uv_close(&step_handle.handle, on_close);
+    } else if (play.guest == A_QUEUE) {
+        tw_timer_init(&timers[1], on_timer, NULL);
+        tw_timer_start(queue, &timers[1], 0, 0);
+    } else {
+        assert_int_equal(tw_manager_schedule(manager, 0, 0, on_task, NULL, NULL), 0);
+    }
+}
+
+/* Between its bytes, a neighbour lets the loop end. */
+static void serve(connection *neighbour)
+{
+    uv_ref((uv_handle_t *)&neighbour->poll);
+    assert_is_served(neighbour);
+    uv_unref((uv_handle_t *)&neighbour->poll);
+}
+
+static void add_neighbour(void)
+{
+    open_connection(&neighbours[neighbour_count]);
+    serve(&neighbours[neighbour_count++]);
+}
+
+static void join_loop(void *unused)
+{
+    has_left = false;
+    tasks_started = neighbour_count = 0;
+    next_step = orders[play.order];
+    if (play.guest == A_QUEUE) {
+        attach_queue();
+        tw_timer_start(queue, &timers[2], AN_HOUR, 0);
+    } else {
+        make_manager();
+        start_task(AN_HOUR, count_call);
+        tasks_started++;
+    }
+    iterate();
+}
+
+static void begin(bool on_another_thread)
+{
+    uv_thread_t thread;
+
+    descriptors_before = count_descriptors();
+    open_loop();
+    if (on_another_thread) {
+        assert_int_equal(uv_thread_create(&thread, join_loop, NULL), 0);
+        assert_int_equal(uv_thread_join(&thread), 0);
+    } else {
+        join_loop(NULL);
+    }
+}
+
+static void assert_guest_has_ended(void)
+{
+    assert_int_equal(cancellations, tasks_started);
+    assert_int_equal(releases, tasks_started);
+    assert_int_equal(stops, play.guest == A_MANAGER);
+    assert_int_equal(count_descriptors(), descriptors_before);
+    next_step = NULL;
+}
+
+static void finish(void)
+{
+    run_until_done();
+    assert_int_equal(count_handles(), neighbour_count);
+    add_neighbour();
+    for (size_t i = 0; i < neighbour_count; i++) {
+        serve(&neighbours[i]);
+        close_connection(&neighbours[i]);
+    }
+    finish_loop();
+    assert_guest_has_ended();
+}
+
+static void play_order(bool joined_on_another_thread)
+{
+    begin(joined_on_another_thread);
+
+    /* A step in a callback goes before the busy timer, which is then due in the same pass. */
+    if (play.first_place == IN_ITS_CALLBACK)
+        plan_step(IN_ITS_CALLBACK);
+    use();
+    for (place where = play.first_place; *next_step != NULL; where = play.later_place) {
+        const step_fn *const step = next_step;
+
+        if (where != IN_ITS_CALLBACK)
+            plan_step(where);
+        while (next_step == step)
+            iterate();
+        if (play.gap == ONE_ITERATION && where == OUTSIDE)
+            iterate();
+        if (play.gap == THE_LOOPS_END)
+            run_until_done();
+        if (play.gap >= OTHER_IO && *next_step != NULL)
+            add_neighbour();
+    }
+    finish();
+}
+
+static void for_each_order_and_guest(void (*try_order)(void))
+{
+    for (size_t order = 0; order < ARRAY_LENGTH(orders); order++) {
+        for (guest_kind guest = A_QUEUE; guest < GUESTS; guest++) {
+            play = (struct play){.order = order, .guest = guest};
+            try_order();
+        }
+    }
+}
+
+/* libuv keeps a pipe from a process's first loop on, and that is no leak. */
+static int set_up(void **state)
+{
+    open_loop();
+    finish_loop();
+    return 0;
+}
+
+static int tear_down(void **state)
+{
+    if (next_step != NULL)
+        print_message("This was order %u, guest %d, gap %d, places %d and %d\n",
+                      (unsigned)play.order, play.guest, play.gap, play.first_place,
+                      play.later_place);
+    return 0;
+}
+
+TEST_FIXTURE(set_up, tear_down)
+
+static void play_from_every_phase(void)
+{
+    for (play.gap = NOTHING; play.gap < GAPS; play.gap++) {
+        /* An emulator is too slow to vary the later steps' place too. */
+        const place later_places = play.gap == NOTHING || SHORTEN_BY > 4 ? 1 : IN_ITS_CALLBACK;
+
+        for (play.first_place = OUTSIDE; play.first_place < PLACES; play.first_place++) {
+            for (play.later_place = OUTSIDE; play.later_place < later_places; play.later_place++)
+                play_order(false);
+        }
+    }
+}
+
+TEST(every_order_ends_cleanly_and_spares_the_loops_other_io)
+{
+    for_each_order_and_guest(play_from_every_phase);
+}
+
+static void play_after_a_join(void)
+{
+    for (play.gap = NOTHING; play.gap < GAPS; play.gap++)
+        play_order(true);
+}
+
+TEST(any_thread_may_tear_down_a_loop_that_has_stopped)
+{
+    for_each_order_and_guest(play_after_a_join);
+}
+
+static void close_loop_after_the_walk(void)
+{
+    if (orders[play.order][0] != walk_as_a_host)
+        return;
+    for (int on_another_thread = 0; on_another_thread <= 1; on_another_thread++) {
+        begin(on_another_thread);
+        (*next_step++)();
+        finish_loop();
+
+        /* The host's loop is gone, so any use of it crashes. */
+        memset(&loop, 0xff, sizeof loop);
+        use();
+        take_steps();
+        assert_guest_has_ended();
+    }
+}
+
+TEST(guests_may_leave_after_the_host_has_closed_its_loop)
+{
+    for_each_order_and_guest(close_loop_after_the_walk);
 }
 
 static void close_the_nth(uv_handle_t *handle, void *countdown)
 {
-    if ((*(int *)countdown)-- == 0)
-        uv_close(handle, read_closed_handle);
+    if ((*(unsigned *)countdown)-- == 0)
+        uv_close(handle, on_closed_by_host);
 }
 
-static void a_walker_may_close_only_some_of_the_handles(void **state)
+TEST(a_walker_may_close_only_one_of_the_handles)
 {
-    fixture *const f = *state;
-    const int handles = (int)count_handles(&f->loop);
-
-    for (int i = 0; i < handles; i++) {
-        int countdown = i;
-
-        uv_walk(&f->loop, close_the_nth, &countdown);
-        detach(f);
-        run_until_done(f);
-        assert_int_equal(count_handles(&f->loop), 0);
-        attach(f);
+    play = (struct play){0};
+    for (play.guest = A_QUEUE; play.guest < GUESTS; play.guest++) {
+        for (unsigned closed = 0, handles = 1; closed < handles; closed++) {
+            begin(false);
+            use();
+            handles = count_handles();
+            uv_walk(&loop, close_the_nth, &(unsigned){closed});
+            take_steps();
+            finish();
+        }
     }
 }
 
-static void free_queue(fixture *f)
+static unsigned walk_in_callback(const tw_event *event, void *data)
 {
-    tw_queue_free(f->queue);
-    f->queue = NULL;
+    walk();
+    return TW_TASK_DONE;
 }
 
-static void the_queue_may_be_freed_before_the_detach(void **state)
+static void walk_in_hook(unsigned worker, uv_loop_t *its_loop, void *data)
 {
-    fixture *const f = *state;
-
-    tw_timer_start(f->queue, &f->timers[0], 0, 0);
-    tw_timer_start(f->queue, &f->timers[1], HOUR, 0);
-    await_work(f);
-    free_queue(f);
-    assert_false(uv_loop_alive(&f->loop));
-
-    open_connection(f);
-    uv_ref((uv_handle_t *)&f->reader_poll);
-    uv_run(&f->loop, UV_RUN_NOWAIT);
-    assert_int_equal(f->calls, 0);
+    walk();
+    stops++;
 }
 
-static void free_queue_on_expiry(tw_queue *queue, tw_timer *timer)
+TEST(a_callback_that_walks_aborts_its_manager_whose_stop_hook_may_walk_too)
 {
-    free_queue(timer->data);
+    open_loop();
+    assert_int_equal(try_manager((tw_manager_options){.on_worker_stop = walk_in_hook}), 0);
+    start_task(AN_HOUR, count_call);
+    start_task(0, walk_in_callback);
+    run_until_done();
+    assert_int_equal(cancellations, 1);
+    assert_int_equal(releases, 2);
+    assert_int_equal(stops, 1);
+    free_guest();
+    finish_loop();
 }
 
-static void a_callback_may_free_the_queue_before_the_detach(void **state)
+static void attach_and_free_queue(void)
 {
-    fixture *const f = *state;
-
-    tw_timer_set_callback(&f->timers[0], free_queue_on_expiry);
-    tw_timer_start(f->queue, &f->timers[0], 0, TW_MS(1));
-    tw_timer_start(f->queue, &f->timers[1], 0, 0);
-    run_until_done(f);
-    assert_null(f->queue);
-    assert_int_equal(f->calls, 0);
+    attach_queue();
+    tw_timer_start(queue, &timers[0], AN_HOUR, 0);
+    iterate();
+    free_guest();
+    assert_false(uv_loop_alive(&loop));
 }
 
-int main(void)
+static void attach_and_abort_manager(void)
 {
-    const struct CMUnitTest tests[] = {
-        loop_test(timers_stay_pending_after_detach_and_do_not_run),
-        loop_test(a_detached_queue_no_longer_touches_the_loop),
-        loop_test(timers_can_be_used_between_a_walk_and_the_detach),
-        loop_test(a_detach_from_a_callback_leaves_the_rest_of_the_pass_pending),
-        loop_test(a_timer_callback_can_detach_and_attach_again),
-        loop_test(io_can_free_the_queue_after_the_adapter_saw_that_it_has_work),
-        loop_test(a_walker_that_frees_handles_can_tell_which_are_not_its_own),
-        loop_test(handles_are_owned_for_as_long_as_a_walker_can_meet_them),
-        loop_test(a_walker_may_close_only_some_of_the_handles),
-        loop_test(the_queue_may_be_freed_before_the_detach),
-        loop_test(a_callback_may_free_the_queue_before_the_detach),
-    };
+    make_manager();
+    leave();
+    run_until_done();
+}
 
-    return cmocka_run_group_tests(tests, NULL, NULL);
+TEST(a_guest_that_is_half_gone_spares_a_socket_or_a_queue_that_takes_its_descriptor)
+{
+    assert_neighbours_are_spared(attach_and_free_queue, detach);
+    assert_neighbours_are_spared(attach_and_abort_manager, free_guest);
 }

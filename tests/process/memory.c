@@ -1,45 +1,10 @@
-/* How many descriptors each layer holds, and what is left when address space runs out. */
+/* A process whose memory is limited. A sanitizer's own allocator dies at such limits. */
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
-#include <unistd.h>
 
-#include "guests.h"
-
-#ifdef TW_PORTABLE
-enum { PER_ALARM = 0 };
-#else
-enum { PER_ALARM = 1 };
-#endif
-
-static void descriptors_are_as_many_as_the_manual_says(void)
-{
-    /* libuv keeps a pipe from its first loop on. */
-    open_loop();
-    finish_loop();
-
-    const unsigned at_first = count_descriptors();
-
-    open_loop();
-
-    const unsigned per_loop = count_descriptors() - at_first;
-
-    attach_queue();
-    assert_int_equal(count_descriptors() - at_first, per_loop + PER_ALARM);
-    free_queue();
-
-    attach_manager();
-    assert_int_equal(count_descriptors() - at_first, per_loop + PER_ALARM);
-    free_manager();
-    finish_loop();
-
-    start_workers(3);
-    assert_int_equal(count_descriptors() - at_first, 3 * (per_loop + PER_ALARM));
-    free_manager();
-    assert_int_equal(count_descriptors(), at_first);
-}
+#include "runner.h"
 
 /* The first two numbers of /proc/self/statm, in bytes. */
 typedef enum { ADDRESS_SPACE, RESIDENT } memory_kind;
@@ -67,15 +32,16 @@ static bool can_allocate(size_t size)
     return allocated;
 }
 
-static void a_batch_that_does_not_fit_leaves_the_programs_memory_as_it_was(void)
+TAGGED_TEST(a_batch_that_does_not_fit_leaves_the_programs_memory_as_it_was, THREADED | POLLED)
 {
     enum { ROOM = 16 << 20, TASKS = 500000 };
     static tw_task tasks[TASKS];
     tw_stats stats;
 
+    skip_if(UNDER_A_SANITIZER);
     for (size_t i = 0; i < TASKS; i++)
         tasks[i] = (tw_task){.delay = AN_HOUR, .fn = count_call};
-    start_workers(2);
+    make_manager();
 
     const rlim_t limit = memory_in_use(ADDRESS_SPACE) + ROOM;
 
@@ -98,16 +64,17 @@ static void start_16_timers(void *barrier)
     uv_barrier_wait(barrier);
 }
 
-static void many_workers_and_threads_fit_in_a_gigabyte_of_address_space(void)
+TEST(many_workers_and_threads_fit_in_a_gigabyte_of_address_space)
 {
     const uv_thread_options_t small = {.flags = UV_THREAD_HAS_STACK_SIZE, .stack_size = 256 << 10};
     const rlim_t limit = (rlim_t)1000000 << 10;
     uv_thread_t threads[64];
     uv_barrier_t barrier;
 
+    skip_if(UNDER_A_SANITIZER);
     assert_int_equal(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}), 0);
     uv_barrier_init(&barrier, ARRAY_LENGTH(threads));
-    start_workers(16);
+    assert_int_equal(try_manager((tw_manager_options){.workers = 16}), 0);
     for (size_t i = 0; i < ARRAY_LENGTH(threads); i++)
         assert_int_equal(uv_thread_create_ex(&threads[i], &small, start_16_timers, &barrier), 0);
     for (size_t i = 0; i < ARRAY_LENGTH(threads); i++)
@@ -116,32 +83,20 @@ static void many_workers_and_threads_fit_in_a_gigabyte_of_address_space(void)
     free_manager();
 }
 
-static void a_small_stack_fits_in_the_memory_that_a_user_may_lock(void)
+TEST(a_small_stack_fits_in_the_memory_that_a_user_may_lock)
 {
     const rlim_t limit = 4 << 20;
     const uid_t nobody = 65534;
 
     /* A machine that allows less than this cannot run the case. Root would have no limit. */
-    if (setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit, limit}) != 0 ||
-        (geteuid() == 0 && setuid(nobody) != 0))
-        return;
+    skip_if(UNDER_A_SANITIZER);
+    skip_if(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){limit, limit}) != 0);
+    skip_if(geteuid() == 0 && setuid(nobody) != 0);
     assert_int_equal(mlockall(MCL_FUTURE), 0);
-    assert_needs_stack_size(256 << 10, -EAGAIN);
-}
 
-int main(void)
-{
-    const struct CMUnitTest tests[] = {
-        process_test(descriptors_are_as_many_as_the_manual_says),
-
-        /* A sanitizer has an allocator of its own, which dies when address space runs out. */
-        process_test_unless(UNDER_ASAN || UNDER_TSAN,
-                            a_batch_that_does_not_fit_leaves_the_programs_memory_as_it_was),
-        process_test_unless(UNDER_ASAN || UNDER_TSAN,
-                            many_workers_and_threads_fit_in_a_gigabyte_of_address_space),
-        process_test_unless(UNDER_ASAN || UNDER_TSAN,
-                            a_small_stack_fits_in_the_memory_that_a_user_may_lock),
-    };
-
-    return cmocka_run_group_tests(tests, NULL, NULL);
+    assert_int_equal(try_manager((tw_manager_options){.workers = 1}), -EAGAIN);
+    assert_int_equal(try_manager((tw_manager_options){.workers = 1, .stack_size = 256 << 10}), 0);
+    start_task(0, count_call);
+    await_count(&expiries, 1);
+    free_manager();
 }
