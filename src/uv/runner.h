@@ -72,9 +72,9 @@ int tw__runner_open(tw__runner *runner, uv_loop_t *loop);
 
 /*
  * Sets it for `time`, or for TW_NEVER. A step of the wall clock may make it ring even then. This is
- * the `set_alarm` of a tw__host.
+ * the `set_alarm` of a tw__host, whose context is the runner.
  */
-void tw__runner_set(tw_ns time, void *runner);
+void tw__runner_set(tw_ns time, void *context);
 
 /* The rest is for the loop's thread. All is safe after a walker has closed the handles. */
 
