@@ -4,6 +4,7 @@ endif()
 set(CMAKE_CXX_EXTENSIONS OFF)
 
 pkg_check_modules(LIBEVENT QUIET IMPORTED_TARGET libevent_core)
+pkg_check_modules(LIBEVENT_PTHREADS QUIET IMPORTED_TARGET libevent_core libevent_pthreads)
 pkg_check_modules(GLIB QUIET IMPORTED_TARGET glib-2.0)
 pkg_check_modules(LIBURING QUIET IMPORTED_TARGET liburing)
 
@@ -34,7 +35,7 @@ function(tickwheel_example name)
   set(test examples.${name})
   set(missing "")
   if(arg_NEEDS_FD AND NOT TICKWHEEL_TIMERFD)
-    set(missing "a queue's descriptor, which is Linux's timerfd")
+    set(missing "a descriptor, which is Linux's timerfd")
   elseif(arg_NEEDS_LINUX AND NOT TICKWHEEL_LINUX)
     set(missing Linux)
   elseif(arg_LIBRARY AND NOT TARGET ${arg_LIBRARY})
@@ -78,6 +79,11 @@ tickwheel_example(idle_libuv EXPECTED idle LIBRARY tickwheel::uv)
 tickwheel_example(idle_libevent NEEDS_FD EXPECTED idle LIBRARY PkgConfig::LIBEVENT)
 tickwheel_example(idle_glib NEEDS_FD EXPECTED idle LIBRARY PkgConfig::GLIB)
 tickwheel_example(idle_io_uring NEEDS_FD EXPECTED idle LIBRARY PkgConfig::LIBURING)
+
+tickwheel_example(pool_epoll NEEDS_FD ANY_ORDER EXPECTED pool LIBRARY Threads::Threads)
+tickwheel_example(pool_libevent NEEDS_LINUX ANY_ORDER EXPECTED pool
+  LIBRARY PkgConfig::LIBEVENT_PTHREADS)
+tickwheel_example(pool_glib NEEDS_LINUX ANY_ORDER EXPECTED pool LIBRARY PkgConfig::GLIB)
 
 tickwheel_example(four_timers ANY_ORDER LIBRARY tickwheel::uv)
 tickwheel_example(four_timers_cpp ANY_ORDER LIBRARY tickwheel::uv

@@ -31,9 +31,9 @@ static struct tm local_time(tw_ns time)
     return *localtime(&seconds);
 }
 
-static tw_ns next_multiple(tw_ns time, tw_ns step)
+static tw_ns next_multiple(tw_ns time, tw_ns unit)
 {
-    return time - time % step + step;
+    return time - time % unit + unit;
 }
 
 /*

@@ -123,23 +123,23 @@ static void test_a_day_long_outage(void)
     tw_queue_free(subject.queue);
 }
 
-static void test_a_crowd_comes_back_apart(void)
+static void test_many_clients_come_back_apart(void)
 {
-    enum { CROWD = 1000 };
-    static retry crowd[CROWD];
+    enum { CLIENTS = 1000 };
+    static retry clients[CLIENTS];
     tw_queue *const queue = new_queue(TW_CLOCK_MANUAL);
     bool service_up = false;
 
-    for (size_t i = 0; i < CROWD; i++) {
-        crowd[i] = (retry){
+    for (size_t i = 0; i < CLIENTS; i++) {
+        clients[i] = (retry){
             .attempt = ask_service, .draw = draw_at_random, .context = &service_up, .queue = queue};
-        retry_start(&crowd[i]);
+        retry_start(&clients[i]);
     }
     service_up = true;
     for (unsigned ms = 50; ms <= 100; ms += 25) {
         advance_to(queue, TW_MS(ms));
-        printf("test: %zu of %d clients were back after %u ms\n", CROWD - tw_queue_count(queue),
-               CROWD, ms);
+        printf("test: %zu of %d clients were back after %u ms\n", CLIENTS - tw_queue_count(queue),
+               CLIENTS, ms);
     }
     tw_queue_free(queue);
 }
@@ -230,7 +230,7 @@ static void connect_to_a_slow_server(void)
 int main(void)
 {
     test_a_day_long_outage();
-    test_a_crowd_comes_back_apart();
+    test_many_clients_come_back_apart();
     connect_to_a_slow_server();
     return 0;
 }

@@ -1,6 +1,6 @@
 /*
  * Address leases on the bare wheel, as firmware would keep them: static memory, no malloc and no
- * clock. Time is a counter that a one-second interrupt would step; here a loop steps it.
+ * clock. Time is a counter that a one-second interrupt would advance; here a loop does.
  *
  * Where memory is short, build this and the library with -DTW_SMALL_WHEEL.
  */

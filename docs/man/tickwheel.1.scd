@@ -28,7 +28,7 @@ they were; on a terminal, with a progress bar and a histogram. Ctrl-C or SIGTERM
 ends the run and reports the part that ran; that alone is no failure.
 
 The report also counts the workers' passes over their timers, and those that
-ended with work left. Many of the latter mean that timers came due in crowds, or
+ended with work left. Many of the latter mean that timers came due together, or
 faster than the workers could call them.
 
 *--timers* _count_

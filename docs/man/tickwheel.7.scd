@@ -6,33 +6,32 @@ tickwheel - timers for servers that hold from ten to ten million of them
 
 # DESCRIPTION
 
-tickwheel keeps timers on a timing wheel, and never calls one early. Start with
-the queue. Each of these pages is made from the header of the same name,
-so *tw_queue*(3) is _queue.h_.
+tickwheel keeps timers on a timing wheel, and never calls one early. Deadlines
+round up to a tick, which is 1 ms unless you choose another. Each call, type and
+C++ class has a page, which is made from its header. These pages list them:
 
 *tw_queue*(3)
-	The timers of one thread, in any event loop. It also describes the clocks,
-	and the order in which timers fire.
+	The timers of one thread, in any event loop. Start here.
+
+*tw_manager*(3)
+	Timers that any thread starts or cancels. They are called on your own event
+	loop, or on worker threads.
 
 *tw_uv*(3)
 	A queue inside your own libuv loop.
 
-*tw_manager*(3)
-	Timers that other threads start or cancel, or for a program with no event
-	loop. They are called on worker threads, or on your own libuv loop.
-
 *tw_wheel*(3)
 	The bare timing wheel, for your own ticks or no operating system.
 
-*tw_ns*(3) covers durations, *tw_stats*(3) counters and lateness, and
-*tickwheel.hpp*(3) the C++ headers. The tutorial, the examples and the changelog
-are installed in _share/doc/tickwheel_.
+*tw_ns*(3) covers durations, and *tw_stats*(3) counters and lateness. For C++,
+see *tickwheel.hpp*(3), and pages such as *tickwheel::ScopedTimer*(3). The
+tutorials, the examples and the changelog are in _share/doc/tickwheel_.
 
 # LINKING
 
-The wheel and the queue are in the library *tickwheel*, which needs only libc.
-The adapter and the manager are in *tickwheel-uv*, which needs libuv 1.44 or
-later. pkg-config knows both by those names:
+The library *tickwheel* needs only libc and its threads. *tw_manager_new*(3),
+*tw_manager_attach*(3) and *tw_uv*(3) are in *tickwheel-uv*, which needs libuv
+1.44 or later. pkg-config knows both by those names:
 
 ```
 cc server.c $(pkg-config --cflags --libs tickwheel)
@@ -41,7 +40,7 @@ cc server.c $(pkg-config --cflags --libs tickwheel)
 In CMake:
 
 ```
-find_package(tickwheel 0.3 REQUIRED)
+find_package(tickwheel 0.4 REQUIRED)
 target_link_libraries(server PRIVATE tickwheel::tickwheel)
 ```
 
@@ -50,7 +49,8 @@ The target for the second library is *tickwheel::uv*.
 # CONVENTIONS
 
 - A call that fails returns a negative errno value, or NULL for a wheel, and
-  changes nothing, unless its page says otherwise.
+  changes nothing, unless its page says otherwise. Print it with
+  strerror(-error).
 - In an options struct, zero means the default, and a NULL pointer means all the
   defaults. Reserved fields must be zero.
 - Times saturate at *TW_NEVER*. A timer due then is pending, and never fires.
@@ -63,8 +63,8 @@ The target for the second library is *tickwheel::uv*.
 # LIMITS
 
 Timers belong to one process and end with it. Calendars and time zones are left
-to you. No function is async-signal-safe. Only on Linux does a queue have a
-descriptor.
+to you. No function is async-signal-safe. Only on Linux does a queue or a
+manager have a descriptor.
 
 _guarantees.md_, beside the tutorial, has the other limits, what you must do,
 and what cannot be made safe.

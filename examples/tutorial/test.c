@@ -12,9 +12,8 @@ static void on_connect(uv_connect_t *request, int status)
         check(status, "connect");
 }
 
-static void expect_open_after(tw_ns time, unsigned expected)
+static void expect_open(unsigned expected)
 {
-    check(tw_queue_advance(queue, time), "advance the clock");
     if (open_connections != expected) {
         fprintf(stderr, "%u connections are open, not %u\n", open_connections, expected);
         exit(1);
@@ -34,8 +33,10 @@ int main(void)
     while (open_connections == 0)
         uv_run(loop, UV_RUN_ONCE);
 
-    expect_open_after(IDLE_LIMIT - TW_MS(1), 1);
-    expect_open_after(TW_MS(1), 0);
+    check(tw_queue_advance(queue, IDLE_LIMIT - TW_MS(1)), "advance the clock");
+    expect_open(1);
+    check(tw_queue_advance(queue, TW_MS(1)), "advance the clock");
+    expect_open(0);
     puts("a silent client is dropped on time");
 
     uv_close((uv_handle_t *)&client, NULL);

@@ -124,13 +124,13 @@ typedef struct tw_manager_options {
     tw_worker_fn on_worker_start; /* on each worker, before its first callback */
     tw_worker_fn on_worker_stop;  /* on each worker, after its last release */
     void *data;                   /* for those two, and for `wake` */
-    size_t
-        stack_size; /* for a thread's callbacks: at least 32 KiB; by default 8 MiB, or Windows' */
 
-    /* Only for a polled manager: tw_manager_timeout_ms() has become shorter. Any thread may call
-     * this, but not during a run. It runs under a lock of the manager's, so it must only signal
-     * the loop. It may not use the manager, or take a lock that is held while a timer is changed.
-     */
+    /* For the callbacks of each worker thread: at least 32 KiB; by default 8 MiB, or Windows'. */
+    size_t stack_size;
+
+    /* Only for a polled manager: tw_manager_timeout_ms() has become shorter. This is called on any
+     * thread, though never during a run, and under a lock of the manager's. So it must only signal
+     * the loop. It may not use the manager, or take a lock that you hold while you use it. */
     void (*wake)(void *data);
 
     uint64_t reserved[2]; /* must be zero */

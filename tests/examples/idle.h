@@ -26,12 +26,12 @@ static int peek(int fd)
 }
 
 /* More than an epoll example's batch or an io_uring example's ring holds. */
-enum { CROWD = 200 };
+enum { MANY = 200 };
 
 typedef struct {
     tw_queue *queue;
     size_t count;
-    int clients[CROWD], sockets[CROWD];
+    int clients[MANY], sockets[MANY];
     bool send_in_stall;
     bool checked;
     tw_timer ahead_of_timeouts, check;
@@ -107,9 +107,9 @@ TEST(timers_run_after_io)
     play(2, true, expect_all_read);
 }
 
-TEST(a_crowd_that_spoke_during_a_stall_is_not_idle)
+TEST(many_that_spoke_during_a_stall_are_not_idle)
 {
-    play(CROWD, true, NULL);
+    play(MANY, true, NULL);
 }
 
 TEST(a_byte_that_came_since_the_last_poll_counts)
