@@ -7,28 +7,24 @@
 #include <stdint.h>
 
 /*
- * Marks a function that the common paths reach only as their last step, or rarely. Inlined, it
- * would make them all save registers, and those stores queue up behind a cache miss and limit how
- * many misses can overlap.
+ * OUT_OF_LINE marks a function that the common paths reach only as their last step, or rarely.
+ * Inlined, it would make them all save registers, and those stores queue up behind a cache miss and
+ * limit how many misses can overlap.
+ *
+ * SPECIALISED marks one that is worth a copy in each caller, because an argument is a constant
+ * there. FLATTENED marks one into which all that it calls is inlined, unless that is OUT_OF_LINE.
+ * LIKELY marks a condition that nearly always holds, so that its code is reached without a jump.
  */
 #ifdef __GNUC__
 #define OUT_OF_LINE __attribute__((noinline))
+#define SPECIALISED __attribute__((always_inline)) inline
+#define FLATTENED __attribute__((flatten))
+#define LIKELY(condition) __builtin_expect(condition, 1)
 #else
 #define OUT_OF_LINE
-#endif
-
-/* Marks a function that is worth a copy in each caller, because an argument is a constant there. */
-#ifdef __GNUC__
-#define SPECIALISED __attribute__((always_inline)) inline
-#else
 #define SPECIALISED inline
-#endif
-
-/* Marks a function into which all that it calls is inlined, unless that is OUT_OF_LINE. */
-#ifdef __GNUC__
-#define FLATTENED __attribute__((flatten))
-#else
 #define FLATTENED
+#define LIKELY(condition) (condition)
 #endif
 
 /* A test build takes the lowered values, so that its models get there with a few timers. */
@@ -54,13 +50,6 @@ static inline void pause_in_spin(void)
     __asm__ volatile("isb");
 #endif
 }
-
-/* Marks a condition that nearly always holds, so that its code is reached without a jump. */
-#ifdef __GNUC__
-#define LIKELY(condition) __builtin_expect(condition, 1)
-#else
-#define LIKELY(condition) (condition)
-#endif
 
 /* Asks for a cache line that will soon be written. The address need not be valid. */
 static inline void prefetch_for_write(const void *address)

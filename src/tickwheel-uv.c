@@ -5,8 +5,7 @@
 #include "os/system.h"
 
 /* NOLINTBEGIN(bugprone-suspicious-include) */
-#include "os/loop.c"
-#include "os/uv_thread.c"
+#include "os/libuv.c"
 
 #include "uv/adapter.c"
 #include "uv/attached.c"

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "../os/clock.h"
-#include "../os/timerfd.h"
 
 void tw__alarm_init(tw__alarm *alarm, tw_clock clock)
 {

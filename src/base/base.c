@@ -1,4 +1,4 @@
-/* Which tick a timer waits for, inserting it there, and when the wheel needs its owner next. */
+/* From nanoseconds to ticks: where a timer is inserted, and when the wheel needs its owner next. */
 #include "base.h"
 
 enum {
@@ -12,6 +12,18 @@ enum {
      * tick. More timers than this would push each other out of the cache. */
     MOST_TO_PREFETCH = THRESHOLD(8192, 4)
 };
+
+tw_ns tw_ns_add(tw_ns a, tw_ns b)
+{
+    return saturating_sum(a, b);
+}
+
+tw_ns tw_ns_sub(tw_ns a, tw_ns b)
+{
+    if (a == TW_NEVER)
+        return TW_NEVER;
+    return a > b ? a - b : 0;
+}
 
 void tw__base_note_wheel_time(tw__base *base)
 {

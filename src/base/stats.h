@@ -2,7 +2,7 @@
 #ifndef TICKWHEEL_BASE_STATS_H
 #define TICKWHEEL_BASE_STATS_H
 
-#include "../os/lock.h"
+#include "../os/thread.h"
 
 #include <tickwheel/stats.h>
 

@@ -7,7 +7,7 @@
 static void read_clock_under_lock(tw__shard *shard, tw__turn *turn)
 {
     tw__turn_note_time(turn, tw__shard_now(shard));
-    if (turn->clock->kind == TW_CLOCK_WALL)
+    if (turn->common->clock.kind == TW_CLOCK_WALL)
         tw__base_note_wall_time(&shard->base, turn->now, turn->steady_now);
 }
 
@@ -54,7 +54,7 @@ bool tw__shard_move_timers(tw__shard *shard, tw__turn *turn)
 {
     if (!tw__shard_lock_unless_busy(shard, turn))
         return false;
-    if (turn->clock->kind == TW_CLOCK_WALL)
+    if (turn->common->clock.kind == TW_CLOCK_WALL)
         read_clock_under_lock(shard, turn);
 
     const bool finished = expire_timers(shard, turn);
@@ -152,7 +152,7 @@ static void call_first_due(tw__shard *shard, tw__turn *turn)
 FLATTENED tw__rank tw__shard_call_due(tw__shard *shard, tw__turn *turn, tw__rank last)
 {
     /* With no wait the turn's time still serves, but a step of the wall clock must be seen. */
-    if (turn->clock->kind == TW_CLOCK_WALL || !tw__lock_try(&shard->lock))
+    if (turn->common->clock.kind == TW_CLOCK_WALL || !tw__lock_try(&shard->lock))
         lock_and_read_clock(shard, turn);
 
     tw__rank next = tw__shard_publish(shard);

@@ -11,7 +11,7 @@ static tw_ns take_time(tw__shard *shard)
 }
 
 /* Makes a timer from a record that was reserved. */
-static tw_id add_timer(tw__shard *shard, const tw_task *task, tw_ns since, tw_ns now)
+static void add_timer(tw__shard *shard, const tw_task *task, tw_ns since, tw_ns now, tw_id *id)
 {
     const tw__taken taken = tw__slab_take(&shard->slab);
     const bool absolute = (task->flags & TW_FLAG_ABSOLUTE) != 0;
@@ -32,7 +32,8 @@ static tw_id add_timer(tw__shard *shard, const tw_task *task, tw_ns since, tw_ns
 
     shard->foreground += !record->timer.background;
     counter_add(&shard->started, 1);
-    return record->id;
+    if (id != NULL)
+        *id = record->id;
 }
 
 /* A shutdown sets the phase and then takes each shard's lock, so it cannot overlook this timer. */
@@ -53,10 +54,8 @@ int tw__shard_start(tw__shard *shard, const tw_task *task, tw_id *id)
 
     if (error == 0) {
         const tw_ns now = take_time(shard);
-        const tw_id started = add_timer(shard, task, now, now);
 
-        if (id != NULL)
-            *id = started;
+        add_timer(shard, task, now, now, id);
     }
     tw__shard_unlock(shard);
     return error;
@@ -91,22 +90,17 @@ void tw__shard_unreserve(tw__shard *shard, size_t count)
     tw__shard_unlock(shard);
 }
 
-FLATTENED void tw__shard_start_slice(tw__shard *shard, const tw__slice *slice, unsigned worker)
+void tw__shard_start_reserved(tw__shard *shard, const tw_task *task, tw_ns since, tw_id *id)
 {
     tw__shard_lock(shard);
 
-    /* A task that has come due since the batch began must not pass those before it. */
-    const tw_ns now = smaller_of(take_time(shard), slice->since);
+    /* A steady clock need not be read again. On any clock, a task that has come due since the batch
+     * began must not pass those before it. */
+    const bool is_usual = shard->common->clock.is_usual;
+    const tw_ns now = is_usual ? since : tw__shard_now(shard);
 
-    for (size_t i = 0; i < slice->count; i++) {
-        if (slice->workers[i] != worker)
-            continue;
-
-        const tw_id id = add_timer(shard, &slice->tasks[i], slice->since, now);
-
-        if (slice->ids != NULL)
-            slice->ids[i] = id;
-    }
+    tw__shard_next_sequence(shard, now);
+    add_timer(shard, task, since, smaller_of(now, since), id);
     if (tw__life_is_closing(&shard->common->life))
         tw__shard_sweep_again(shard);
     tw__shard_unlock(shard);

@@ -10,19 +10,20 @@
 /* Returns the number of callbacks, or -ESHUTDOWN if the worker's timers have ended. */
 static int give_turn(tw_manager *manager, tw__worker *worker)
 {
-    tw__turn turn = tw__worker_begin_turn(worker);
-    const bool finished = manager->options.clock == TW_CLOCK_MANUAL
-                              ? tw__manual_work(&manager->manual, worker, &turn)
-                              : tw__worker_work(worker, &turn);
+    tw__wakeup_begin_turn(&worker->wakeup);
 
-    tw__worker_end_turn(worker, &turn, finished);
-    return finished ? -ESHUTDOWN : (int)smaller_of(turn.callbacks, INT_MAX);
+    const bool finished = manager->options.clock == TW_CLOCK_MANUAL
+                              ? tw__manual_work(&manager->manual, worker)
+                              : tw__worker_work(worker, false);
+
+    tw__worker_sleep(worker, finished);
+    return finished ? -ESHUTDOWN : (int)smaller_of(worker->turn.callbacks, INT_MAX);
 }
 
 static void run_hook(const tw_manager *manager, unsigned worker, tw_worker_fn hook)
 {
     if (hook != NULL)
-        hook(worker, manager->workers[worker].loop, manager->options.data);
+        hook(worker, manager->workers[worker].turn.event.loop, manager->options.data);
 }
 
 void tw__driver_stop_worker(tw_manager *manager, unsigned worker)
@@ -120,7 +121,7 @@ void tw__driver_set_host(tw_manager *manager, unsigned worker, struct uv_loop_s 
 {
     if (is_inherited(manager))
         return;
-    manager->workers[worker].loop = loop;
+    manager->workers[worker].turn.event.loop = loop;
     tw__wakeup_set_host(&manager->workers[worker].wakeup, host);
 }
 

@@ -6,7 +6,7 @@
  * and after a cancel on a worker. If it waited whenever any were owed, then other threads' cancels
  * could keep the clock from ever moving.
  */
-#include "manual.h"
+#include "core.h"
 
 /* Asks a worker for a turn if it has work `now`. Returns when its timers next need it. */
 static tw_ns request_turn_if_busy(tw__manual *manual, unsigned index, tw_ns now, bool with_releases)
@@ -50,22 +50,23 @@ static void plan_round(tw__manual *manual)
     }
 }
 
-bool tw__manual_work(tw__manual *manual, tw__worker *worker, tw__turn *turn)
+bool tw__manual_work(tw__manual *manual, tw__worker *worker)
 {
     tw__monitor *const monitor = &worker->common->monitor;
     const unsigned index = worker->index;
 
     tw__monitor_lock(monitor);
-    turn->is_for_advance = manual->states[index].turn_requested;
+    const bool is_for_advance = manual->states[index].turn_requested;
+
     manual->states[index].turn_requested = false;
     manual->states[index].in_turn = true;
     tw__monitor_unlock(monitor);
 
-    bool finished = tw__worker_work(worker, turn);
+    bool finished = tw__worker_work(worker, is_for_advance);
 
     tw__monitor_lock(monitor);
     manual->states[index].in_turn = false;
-    if (turn->is_for_advance && --manual->workers_in_round == 0) {
+    if (is_for_advance && --manual->workers_in_round == 0) {
         plan_round(manual);
         if (manual->workers_in_round == 0)
             tw__monitor_broadcast(monitor);
@@ -87,14 +88,14 @@ static void work_or_wait(tw__manual *manual, tw__worker *own)
     }
 
     tw__monitor_unlock(monitor);
+    tw__wakeup_begin_turn(&own->wakeup);
 
-    tw__turn turn = tw__worker_begin_turn(own);
-    const bool finished = tw__manual_work(manual, own, &turn);
+    const bool finished = tw__manual_work(manual, own);
 
     /* It is the loop's next run that ends a shutdown. */
     if (finished)
         tw__wakeup_ring(&own->wakeup);
-    tw__worker_end_turn(own, &turn, finished);
+    tw__worker_sleep(own, finished);
     tw__monitor_lock(monitor);
 }
 

@@ -1,4 +1,5 @@
-#include "quota.h"
+/* Counting timers against `max_pending`. */
+#include "common.h"
 
 void tw__quota_init(tw__quota *quota, size_t limit)
 {

@@ -1,8 +1,6 @@
 /* A shard as a whole: its lock, its time, where its timers are, and when it needs its worker. */
 #include "shard_state.h"
 
-#include "../os/pages.h"
-
 static size_t shard_size(void)
 {
     return sizeof(tw__shard) + tw_wheel_size();

@@ -10,33 +10,7 @@
 
 #include "turn.h"
 
-#include "life.h"
-#include "quota.h"
 #include "wakeup.h"
-
-typedef struct tw__shard tw__shard;
-
-/* What all the shards and workers of one manager have in common. */
-typedef struct {
-    tw__id_key id_key;
-    bool releases_on_worker; /* all of them, since the worker is the user's loop */
-    tw__shared_clock clock;
-    tw__slow_hook slow_hook;
-    tw__life life;
-    tw__quota quota;
-
-    /* By their numbers. Each is NULL until a thread needs it, and makes it under the monitor. */
-    char apart_from_quota[CACHE_LINE];
-    _Atomic(tw__shard *) shards[MOST_SHARDS];
-
-    /* The user has one, as has each worker's loop, and each batch, run or wait in progress. So a
-     * callback may free the manager, and the memory goes when the last of them is done. */
-    char apart_from_shards[CACHE_LINE];
-    atomic_uint references;
-
-    /* For all that is rare. It is taken before any other lock. */
-    tw__monitor monitor;
-} tw__common;
 
 /* shard.c: a shard as a whole. */
 
@@ -69,19 +43,8 @@ int tw__shard_start(tw__shard *shard, const tw_task *task, tw_id *id);
 int tw__shard_reserve(tw__shard *shard, size_t count, bool has_late_releases);
 void tw__shard_unreserve(tw__shard *shard, size_t count);
 
-/* It goes in by slices, so that no worker waits long for a lock. */
-enum { LONGEST_SLICE = THRESHOLD(256, 3) };
-
-typedef struct {
-    const tw_task *tasks;
-    tw_id *ids; /* may be NULL */
-    size_t count;
-    tw_ns since; /* from when the delays count */
-    uint8_t workers[LONGEST_SLICE];
-} tw__slice;
-
-/* Starts the tasks that are for this shard's worker. */
-void tw__shard_start_slice(tw__shard *shard, const tw__slice *slice, unsigned worker);
+/* Starts one of the batch's timers. Its delay counts from `since`. */
+void tw__shard_start_reserved(tw__shard *shard, const tw_task *task, tw_ns since, tw_id *id);
 
 /*
  * With `will_wait`, an answer of TW_CANCEL_RUNNING comes with a reference to the manager, and the
@@ -132,7 +95,8 @@ bool tw__task_has_late_release(const tw__common *common, const tw_task *task);
 bool tw__shard_run_releases(tw__shard *shard, tw__turn *turn);
 uint64_t tw__shard_releases_owed(const tw__shard *shard);
 
-/* sweep.c. From the first call on, the shard keeps a shutdown waiting for as long as it should. */
+/* shutdown.c. From the first call on, the shard keeps a shutdown waiting for as long as it should.
+ */
 void tw__shard_note_phase(tw__shard *shard);
 bool tw__shard_sweep(tw__shard *shard, tw__turn *turn);
 bool tw__shard_is_swept(const tw__shard *shard);

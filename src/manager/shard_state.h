@@ -126,7 +126,7 @@ bool tw__shard_admits_releases(tw__shard *shard, size_t count);
 /* Frees a cancelled timer. Returns its release, unless that is left for the worker. */
 tw__release tw__shard_free_cancelled(tw__shard *shard, tw__record *record);
 
-/* sweep.c */
+/* shutdown.c */
 
 /* Whether the shutdown gives this timer -ECANCELED. */
 bool tw__shard_is_ending(const tw__shard *shard, const tw__record *record);

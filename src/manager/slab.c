@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <string.h>
 
-#include "../os/pages.h"
-
 enum {
     MOST_BLOCKS = (1 << INDEX_BITS) / BLOCK_RECORDS,
     BLOCK_BYTES = BLOCK_RECORDS * sizeof(tw__record),

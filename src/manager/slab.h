@@ -6,6 +6,8 @@
 #ifndef TICKWHEEL_MANAGER_SLAB_H
 #define TICKWHEEL_MANAGER_SLAB_H
 
+#include "../os/system.h"
+
 #include "record.h"
 
 enum {

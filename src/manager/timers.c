@@ -4,6 +4,104 @@
 #include <errno.h>
 #include <string.h>
 
+/*
+ * A shard costs some pages, so a thread takes the first stripe that has no timers, and short-lived
+ * threads all use the same few. A thread that finds another's timers in its stripe moves on, so
+ * busy threads soon part. With more of them than stripes, looking more often would find no better
+ * one.
+ */
+enum { EAGER_SEARCHES = THRESHOLD(8, 1), MEETINGS_PER_SEARCH = THRESHOLD(256, 4) };
+
+static _Thread_local struct {
+    uint64_t thread;   /* its number, or 0 until it has started a timer */
+    unsigned stripe;   /* what picks its stripe, in every manager */
+    unsigned meetings; /* with another thread in that stripe */
+} caller;
+
+static unsigned stripe_of_caller(const tw_manager *manager)
+{
+    return caller.stripe & (manager->stripe_count - 1);
+}
+
+static unsigned shard_number(const tw_manager *manager, unsigned worker, unsigned stripe)
+{
+    return worker * manager->stripe_count + stripe;
+}
+
+static bool stripe_has_timers(const tw_manager *manager, unsigned stripe)
+{
+    for (unsigned worker = 0; worker < manager->options.workers; worker++) {
+        const tw__shard *const shard =
+            manager->common.shards[shard_number(manager, worker, stripe)];
+
+        if (shard != NULL && tw__shard_pending(shard) > 0)
+            return true;
+    }
+    return false;
+}
+
+static void move_to_empty_stripe(const tw_manager *manager)
+{
+    for (unsigned tries = 0; tries < manager->stripe_count; tries++) {
+        if (!stripe_has_timers(manager, stripe_of_caller(manager)))
+            return;
+        caller.stripe++;
+    }
+    caller.stripe = (unsigned)mix_bits(caller.thread << 32 | caller.meetings);
+}
+
+OUT_OF_LINE static unsigned take_over_stripe(tw_manager *manager)
+{
+    caller.thread = tw__thread_number();
+    if (caller.meetings < EAGER_SEARCHES || caller.meetings % MEETINGS_PER_SEARCH == 0)
+        move_to_empty_stripe(manager);
+
+    const unsigned number = stripe_of_caller(manager);
+    tw__stripe *const stripe = &manager->stripes[number];
+
+    /* Each stripe's round-robin begins on another worker, for threads that start one timer each. */
+    if (atomic_exchange(&stripe->last_thread, caller.thread) == 0)
+        stripe->next_worker = number % manager->options.workers;
+    else
+        caller.meetings++;
+    return number;
+}
+
+static unsigned enter_stripe(tw_manager *manager)
+{
+    const unsigned number = stripe_of_caller(manager);
+    const bool is_own = caller.thread != 0 && caller.thread == manager->stripes[number].last_thread;
+
+    return is_own ? number : take_over_stripe(manager);
+}
+
+OUT_OF_LINE static tw__shard *make_shard(tw_manager *manager, unsigned index, unsigned stripe)
+{
+    const unsigned number = shard_number(manager, index, stripe);
+    tw__common *const common = &manager->common;
+    tw__worker *const worker = &manager->workers[index];
+
+    tw__monitor_lock(&common->monitor);
+    tw__shard *shard = common->shards[number];
+
+    if (shard == NULL) {
+        shard = tw__shard_new(common, &worker->wakeup, number, stripe);
+        if (shard != NULL)
+            tw__worker_add_shard(worker, shard);
+        common->shards[number] = shard;
+    }
+    tw__monitor_unlock(&common->monitor);
+    return shard;
+}
+
+/* A stripe's shard on a worker, which is made on first use. Returns NULL if memory is short. */
+static tw__shard *shard_for(tw_manager *manager, unsigned worker, unsigned stripe)
+{
+    tw__shard *const shard = manager->common.shards[shard_number(manager, worker, stripe)];
+
+    return shard != NULL ? shard : make_shard(manager, worker, stripe);
+}
+
 static bool task_valid(const tw_manager *manager, const tw_task *task)
 {
     const unsigned known_flags =
@@ -41,11 +139,11 @@ static void set_next_worker(tw_manager *manager, unsigned stripe, unsigned next)
 static int start_one(tw_manager *manager, const tw_task *task, tw_id *id)
 {
     tw__quota *const quota = &manager->common.quota;
-    const unsigned stripe = tw__manager_enter_stripe(manager);
+    const unsigned stripe = enter_stripe(manager);
     const bool has_choice = manager->options.workers > 1;
     unsigned next_worker = has_choice ? manager->stripes[stripe].next_worker : 0;
     const unsigned worker = has_choice ? choose_worker(manager, task, &next_worker) : 0;
-    tw__shard *const shard = tw__manager_shard(manager, worker, stripe);
+    tw__shard *const shard = shard_for(manager, worker, stripe);
 
     if (shard == NULL)
         return -ENOMEM;
@@ -71,7 +169,7 @@ static int reserve_share(tw_manager *manager, unsigned worker, unsigned stripe, 
     if (share.timers == 0)
         return 0;
 
-    tw__shard *const shard = tw__manager_shard(manager, worker, stripe);
+    tw__shard *const shard = shard_for(manager, worker, stripe);
 
     return shard != NULL ? tw__shard_reserve(shard, share.timers, share.has_late_releases)
                          : -ENOMEM;
@@ -98,7 +196,7 @@ static int reserve_records(tw_manager *manager, const tw_task *tasks, size_t cou
             continue;
         while (i-- > 0) {
             if (shares[i].timers > 0)
-                tw__shard_unreserve(tw__manager_shard(manager, i, stripe), shares[i].timers);
+                tw__shard_unreserve(shard_for(manager, i, stripe), shares[i].timers);
         }
         return error;
     }
@@ -106,26 +204,10 @@ static int reserve_records(tw_manager *manager, const tw_task *tasks, size_t cou
     return 0;
 }
 
-/* Starts a slice of a batch, and takes each shard's lock once. */
-static void start_slice(tw_manager *manager, tw__slice *slice, unsigned stripe, unsigned *next)
+OUT_OF_LINE FLATTENED static int start_all(tw_manager *manager, const tw_task *tasks, size_t count,
+                                           tw_id *ids)
 {
-    bool is_started[TW_MAX_WORKERS] = {false};
-
-    for (size_t i = 0; i < slice->count; i++)
-        slice->workers[i] = (uint8_t)choose_worker(manager, &slice->tasks[i], next);
-
-    for (size_t i = 0; i < slice->count; i++) {
-        const unsigned worker = slice->workers[i];
-
-        if (!is_started[worker])
-            tw__shard_start_slice(tw__manager_shard(manager, worker, stripe), slice, worker);
-        is_started[worker] = true;
-    }
-}
-
-static int start_all(tw_manager *manager, const tw_task *tasks, size_t count, tw_id *ids)
-{
-    const unsigned stripe = tw__manager_enter_stripe(manager);
+    const unsigned stripe = enter_stripe(manager);
     unsigned next_worker = manager->stripes[stripe].next_worker;
 
     if (!tw__quota_take(&manager->common.quota, stripe, count))
@@ -138,14 +220,13 @@ static int start_all(tw_manager *manager, const tw_task *tasks, size_t count, tw
         return error;
     }
 
-    tw__slice slice;
+    const tw_ns since = tw__now(&manager->common.clock);
 
-    slice.since = tw__now(&manager->common.clock);
-    for (size_t done = 0; done < count; done += slice.count) {
-        slice.tasks = tasks + done;
-        slice.ids = ids != NULL ? ids + done : NULL;
-        slice.count = (size_t)smaller_of(count - done, LONGEST_SLICE);
-        start_slice(manager, &slice, stripe, &next_worker);
+    for (size_t i = 0; i < count; i++) {
+        const unsigned worker = choose_worker(manager, &tasks[i], &next_worker);
+
+        tw__shard_start_reserved(shard_for(manager, worker, stripe), &tasks[i], since,
+                                 ids != NULL ? &ids[i] : NULL);
     }
     return 0;
 }

@@ -7,7 +7,7 @@
 #define TICKWHEEL_MANAGER_WAKEUP_H
 
 #include "../base/alarm.h"
-#include "../os/lock.h"
+#include "../os/thread.h"
 
 typedef struct {
     tw__lock lock;

@@ -12,26 +12,22 @@
 typedef struct {
     /* Other threads read these, and almost nothing writes them. */
     tw__common *common;
-    tw_manager *manager; /* only to be handed to callbacks */
     unsigned index;
     atomic_uint shard_count;
     tw__shard *shards[MOST_STRIPES]; /* in the order in which they were made */
     _Atomic uint64_t thread;         /* the number of the thread that runs the loop */
-    struct uv_loop_s *loop;
 
     char apart_from_wakeup[CACHE_LINE];
     tw__wakeup wakeup;
 
     /* Only the worker writes the rest. */
     char apart_from_turn[CACHE_LINE];
-    tw__watch watch;
+    tw__turn turn;
     tw__pacer pacer;
     bool timers_are_behind;
     bool maintenance_is_behind;
     bool skips_pass;        /* a slow callback has left maintenance no time */
     unsigned first_to_tend; /* the shards take turns to go first in maintenance */
-
-    tw__call_stats stats;
     char apart_from_next[CACHE_LINE];
 } tw__worker;
 
@@ -43,11 +39,14 @@ void tw__worker_destroy(tw__worker *worker);
 /* The worker now runs on the calling thread. */
 void tw__worker_bind(tw__worker *worker);
 
-/* A turn is these three. The second returns true if a shutdown has left the worker nothing to do.
+/*
+ * Takes a turn, between tw__wakeup_begin_turn() and tw__worker_sleep(). Returns true if a shutdown
+ * has left the worker nothing to do.
  */
-tw__turn tw__worker_begin_turn(tw__worker *worker);
-bool tw__worker_work(tw__worker *worker, tw__turn *turn);
-void tw__worker_end_turn(tw__worker *worker, tw__turn *turn, bool is_finished);
+bool tw__worker_work(tw__worker *worker, bool is_for_advance);
+
+/* Sets the alarm for the next turn. */
+void tw__worker_sleep(tw__worker *worker, bool is_finished);
 
 /* The rest is for any thread. */
 

@@ -1,4 +1,5 @@
-#include "fork.h"
+/* Counting forks. */
+#include "system.h"
 
 #ifdef _WIN32
 

@@ -1,6 +1,5 @@
-#include "pages.h"
-
-#include <stdint.h>
+/* Memory straight from the system. */
+#include "system.h"
 
 #ifdef _WIN32
 

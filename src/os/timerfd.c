@@ -1,6 +1,5 @@
-#include "timerfd.h"
-
-#include <errno.h>
+/* Linux's timer descriptors, also where a sandbox or a tool that fakes the time is in the way. */
+#include "system.h"
 
 #include "clock.h"
 

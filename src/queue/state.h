@@ -1,6 +1,6 @@
 /*
  * All that a queue holds, and what its files ask of each other. Each uses only those before it:
- * now.c, wake.c, timer.c, queue.c, run.c and manual.c.
+ * time.c, timer.c, queue.c and run.c.
  */
 #ifndef TICKWHEEL_QUEUE_STATE_H
 #define TICKWHEEL_QUEUE_STATE_H

@@ -3,10 +3,8 @@
 #include <tickwheel/uv.h>
 
 #include "../os/clock.h"
-#include "../os/fork.h"
-#include "../os/loop.h"
+#include "../os/libuv.h"
 #include "../os/thread.h"
-#include "../os/timerfd.h"
 
 static tw__runner *runner_of(void *handle)
 {

@@ -4,9 +4,8 @@
 #include <errno.h>
 #include <stdio.h>
 
-#include "../os/loop.h"
+#include "../os/libuv.h"
 #include "../os/thread.h"
-#include "../os/uv_thread.h"
 
 typedef struct {
     tw__runner runner;

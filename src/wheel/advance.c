@@ -2,7 +2,6 @@
  * Moving time. The cursor goes from one tick that has something due to the next, so a jump expires
  * exactly what going tick by tick would, and pays nothing for the ticks in between.
  */
-#include "drain.h"
 #include "private.h"
 #include "slots.h"
 

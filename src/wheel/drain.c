@@ -1,5 +1,4 @@
 /* Moving an upper slot's entries down a level, in batches spread over the lap before it is due. */
-#include "drain.h"
 #include "slots.h"
 
 static const uint64_t ALL_MOVES = UINT64_MAX;

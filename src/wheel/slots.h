@@ -41,4 +41,11 @@ void tw__slots_survey(tw_wheel *wheel);
  */
 uint64_t tw__slots_next_wake(tw_wheel *wheel);
 
+/*
+ * drain.c: moves all of the upper slot that is due first, if that may hold an entry to expire now.
+ * If none may, it does the batch that is planned first, and plans the next. Each move is paid for
+ * from the budget.
+ */
+OUT_OF_LINE void tw__wheel_drain(tw_wheel *wheel);
+
 #endif

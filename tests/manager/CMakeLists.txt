@@ -39,11 +39,10 @@ test_each_driver(races SOURCES freeing.c ledger.c model.c order.c races.c LIBRAR
 # In this build a few timers take the paths that otherwise need thousands, and threads share shards.
 add_library(manager_low_thresholds STATIC ${PROJECT_SOURCE_DIR}/src/tickwheel-uv.c)
 tickwheel_warnings(manager_low_thresholds)
-target_include_directories(manager_low_thresholds PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(manager_low_thresholds PUBLIC tickwheel-low-thresholds tickwheel::libuv)
 
 test_each_driver(low_thresholds
-  SOURCES ids.c ledger.c model.c order.c
+  SOURCES ids.c invariants.c ledger.c model.c order.c
   LIBRARIES manager_low_thresholds)
 
 # Only a timerfd follows the mock clock.

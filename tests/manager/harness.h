@@ -58,10 +58,11 @@ void finish_round(void);
 void expect(bool kept, const char *otherwise);
 bool all_is_well(void);
 
-/* Only the build with low thresholds has the slow check of every shard. */
+/* Only the build with low thresholds has the slow check of every shard. Any thread may make it. */
+bool shards_are_right(void);
+
 #ifdef TW__LOW_THRESHOLDS
-#include "manager/check.h"
-#define expect_invariants() expect(tw__manager_check(manager), "a shard's invariants are broken")
+#define expect_invariants() expect(shards_are_right(), "a shard's invariants are broken")
 #else
 #define expect_invariants() ((void)0)
 #endif

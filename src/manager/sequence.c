@@ -1,4 +1,5 @@
-#include "shared_clock.h"
+/* Reading a manager's clock, and making sequence numbers of it. */
+#include "common.h"
 
 #include "../os/clock.h"
 

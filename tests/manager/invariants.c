@@ -1,7 +1,8 @@
-#include "check.h"
+/* What src/manager/shard_state.h says of a shard, checked the slow and obvious way. */
+#include "../../src/manager/core.h"
+#include "../../src/manager/shard_state.h"
 
-#include "core.h"
-#include "shard_state.h"
+#include "harness.h"
 
 /* What a walk over all the records finds. */
 typedef struct {
@@ -91,7 +92,7 @@ static bool shard_is_right(const tw__shard *shard)
            owed_list_is_right(shard);
 }
 
-bool tw__manager_check(tw_manager *manager)
+bool shards_are_right(void)
 {
     bool is_right = true;
 
