@@ -81,7 +81,7 @@ function declare(code) {
 
 # Goes into the braces of a public type, and skips all others.
 function open_braces(code, indent) {
-    if (scope == "" && (comment ~ /^Private\./ || code ~ /^[^(]*detail(::|$)/)) {
+    if (scope == "" && (comment ~ /^Private\./ || code == "namespace detail")) {
         skip_to = code ~ /^namespace/ ? "^} // namespace" : "^}"
     } else if (scope != "" || code ~ /\(/) {
         declare(code)

@@ -18,8 +18,6 @@ progress and errors to standard error. Standard input and standard error may be
 closed. If standard output cannot be written, the program says so and fails. A
 pipe whose reader has gone ends it with SIGPIPE.
 
-*load* runs wherever libuv does. *serve* needs Linux.
-
 # LOAD
 
 *tickwheel load* starts timers on the real clock, waits for them, and checks
@@ -70,8 +68,8 @@ faster than the workers could call them.
 
 # SERVE
 
-*tickwheel serve* is a TCP echo server that closes quiet connections. Use it to
-see how a client takes being dropped. Its first line of output is
+*tickwheel serve*, for Linux only, is a TCP echo server that closes quiet
+connections, to show how a client takes that. Its first line of output is
 "listening on _host_:_port_". On SIGINT or SIGTERM it closes everything, prints
 its totals and exits with 0. They count connections by how they ended, the bytes
 echoed, and the passes over the timers that ended with work left.
@@ -128,27 +126,16 @@ _address_
 
 # EXIT STATUS
 
-*0*
-	Success.
-
-*1*
-	The run failed. For *load* that includes a timer that was early, lost or
-	called too often.
-
-*2*
-	A wrong command, flag or value.
+0 is success, and 2 a wrong command, flag or value. 1 means that the run failed.
+For *load* that includes a timer that was early, lost or called too often.
 
 # EXAMPLES
 
-Request deadlines, of which nine in ten are never reached:
+The first runs request deadlines, of which nine in ten are never reached. The
+second drops clients after half a second of silence, on any free port.
 
 ```
 tickwheel load --timers 100k --delay 2s --cancel 90%
-```
-
-Drop clients after half a second of silence, on any free port:
-
-```
 tickwheel serve --listen 127.0.0.1:0 --idle 500ms
 ```
 

@@ -31,20 +31,8 @@ tutorials, the examples and the changelog are in _share/doc/tickwheel_.
 
 The library *tickwheel* needs only libc and its threads. *tw_manager_new*(3),
 *tw_manager_attach*(3) and *tw_uv*(3) are in *tickwheel-uv*, which needs libuv
-1.44 or later. pkg-config knows both by those names:
-
-```
-cc server.c $(pkg-config --cflags --libs tickwheel)
-```
-
-In CMake:
-
-```
-find_package(tickwheel 0.4 REQUIRED)
-target_link_libraries(server PRIVATE tickwheel::tickwheel)
-```
-
-The target for the second library is *tickwheel::uv*.
+1.44 or later. pkg-config knows both by those names. In CMake they are
+*tickwheel::tickwheel* and *tickwheel::uv*, from *find_package(tickwheel)*.
 
 # CONVENTIONS
 
@@ -64,10 +52,8 @@ The target for the second library is *tickwheel::uv*.
 
 Timers belong to one process and end with it. Calendars and time zones are left
 to you. No function is async-signal-safe. Only on Linux does a queue or a
-manager have a descriptor.
-
-_guarantees.md_, beside the tutorial, has the other limits, what you must do,
-and what cannot be made safe.
+manager have a descriptor. _guarantees.md_, beside the tutorials, has the other
+limits, what you must do, and what cannot be made safe.
 
 # SEE ALSO
 
