@@ -13,8 +13,8 @@ LAST_RELEASE = "0.3.0"
 # The releases that lack a call which a workload or a subject needs.
 TOO_OLD: dict[str, tuple[str, ...]] = {"evict": ("0.1.0",), "manager-polled": ("0.1.0", "0.3.0")}
 
-OURS = """wheel queue queue-at queue-delay queue-clear queue-free adapter
-          manager manager-limit manager-batch manager-polled program schedule scoped-timer""".split()
+OURS = """wheel queue queue-at queue-delay queue-clear queue-free adapter program
+          manager manager-limit manager-batch manager-polled schedule scoped-timer""".split()
 
 # How many times worse than the last release's any figure of ours may be.
 WORST_REGRESSION = 1.1
