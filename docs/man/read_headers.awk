@@ -27,7 +27,7 @@ function open_page(name,    clause) {
     header_of[page] = header
     clause = comment
     gsub(/\n/, " ", clause)
-    sub(/[.:;] .*/, "", clause)
+    sub(/[.;] .*/, "", clause)
     summary[page] = mark_up(clause)
     if (page != header_page(header))
         children[header_page(header)] = children[header_page(header)] " " page

@@ -29,11 +29,12 @@ function prose(text,    lines, count, i, roff) {
     return roff
 }
 
-# A declaration with a hanging indent, which breaks at its commas to fit any width.
+# A declaration with a hanging indent, which breaks after a comma or a template's head.
 function hanging(code) {
     code = mark_up(code)
     gsub(/ /, "\\ ", code)
     gsub(/,\\ /, ", ", code)
+    gsub(/>\\ /, "> ", code)
     return ".in +4n\n.ti -4n\n" code "\n.in\n"
 }
 

@@ -63,7 +63,7 @@ typedef struct tw_event {
     tw_manager *manager;
 } tw_event;
 
-/* A callback returns a mask of these. A result with any other bit counts as TW_TASK_CONTINUE. */
+/* What a callback returns, as a mask. A result with any other bit counts as TW_TASK_CONTINUE. */
 typedef enum tw_task_result {
     TW_TASK_CONTINUE = 0, /* the usual result, for a one-shot timer too */
     TW_TASK_DONE = 1,     /* end the timer, even if it is periodic or was just reset */
@@ -110,7 +110,7 @@ typedef struct tw_task {
 /* A hook that runs on each worker. */
 typedef void (*tw_worker_fn)(unsigned worker, struct uv_loop_s *loop, void *data);
 
-/* Zero in any field means its default. */
+/* The options of a manager. Zero in any field means its default. */
 typedef struct tw_manager_options {
     unsigned workers; /* up to TW_MAX_WORKERS, by default 1 */
     tw_ns tick;       /* 1 us to 1 h, by default 1 ms */
@@ -137,10 +137,10 @@ typedef struct tw_manager_options {
 } tw_manager_options;
 
 /*
- * From the mildest to the harshest. In every mode, the background timers that it spares get
- * -ECANCELED once no other timer is left. A join or a stop runs `on_worker_stop` when the timers
- * have ended, and then waits while your handles on the manager's own loops are active. A join
- * counts among those timers the ones of a queue that is attached to such a loop.
+ * The modes of a shutdown, from the mildest to the harshest. The background timers that a mode
+ * spares get -ECANCELED once no other timer is left. A join or a stop runs `on_worker_stop` when
+ * the timers have ended, and then waits while your handles on the manager's own loops are active. A
+ * join also waits, before that hook, for the timers of a queue that is attached to such a loop.
  */
 typedef enum tw_shutdown {
     /* Timers fire as planned, and their callbacks may start more. */

@@ -32,8 +32,8 @@ typedef struct tw_queue tw_queue;
 typedef struct tw_timer tw_timer;
 
 /*
- * In its callback a one-shot timer is idle, and a periodic one is already pending for its next
- * call. The callback may start, cancel and free any timer, and may free `queue`. It may not run or
+ * A timer's callback. In it a one-shot timer is idle, and a periodic one is already pending for its
+ * next call. It may start, cancel and free any timer, and may free `queue`. It may not run or
  * advance `queue`.
  *
  * It must return: no C++ exception or longjmp() may leave it. To pass an exception on, catch it,
@@ -42,6 +42,8 @@ typedef struct tw_timer tw_timer;
 typedef void (*tw_timer_fn)(tw_queue *queue, tw_timer *timer);
 
 /*
+ * The clock of a queue or a manager.
+ *
  * If the monotonic or the boot clock slips back, a queue's time stands still until it has caught
  * up. A clock may be shifted against the kernel's, as by a tool that fakes the time. The manual
  * clock serves tests, and hosts that keep a cached time of their own: its queue reads no clock.
@@ -83,7 +85,7 @@ typedef enum tw_missed {
 } tw_missed;
 
 /*
- * Zero in any field means its default.
+ * The options of a queue. Zero in any field means its default.
  *
  * A pass makes callbacks, and internal moves of timers that are drawing near. Timers that are due
  * go before the moves that can wait.
