@@ -22,12 +22,12 @@ constexpr size_t full_steps = 1'000'000;
 constexpr std::chrono::seconds delay(60);
 
 size_t requests_made;
-std::atomic<size_t> requests_ended;
+size_t requests_ended; /* each subject destroys all its captures on one thread */
 
 struct Request {
     Request() { requests_made++; }
     Request(Request &&) = delete;
-    ~Request() { requests_ended.fetch_add(1, std::memory_order_relaxed); }
+    ~Request() { requests_ended++; }
 };
 
 auto on_deadline()

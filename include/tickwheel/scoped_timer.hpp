@@ -126,7 +126,7 @@ private:
         std::shared_ptr<detail::ManagerState> manager;
         std::atomic<size_t> references{1}; /* the owner, and each C timer until its release */
         std::mutex mutex;                  /* for the rest; it is not held during a call */
-        std::condition_variable returned;
+        std::optional<std::condition_variable> returned; /* made only for a destructor that waits */
         tw_task task{};
         tw_id id = 0;                 /* the one C timer that may call */
         std::optional<tw_ns> awaited; /* while a start awaits its call: that is due no sooner */
@@ -215,7 +215,7 @@ private:
             std::unique_lock lock(state->mutex);
 
             if (wait && state->caller != std::this_thread::get_id())
-                state->returned.wait(lock, [&] { return state->call == Call::none; });
+                state->returned.emplace().wait(lock, [&] { return state->call == Call::none; });
             owns_captures = state->call == Call::none;
             if (!owns_captures)
                 state->call = Call::last_owner;
@@ -250,7 +250,8 @@ private:
         const unsigned slow = result & TW_TASK_SLOW;
 
         lock.lock();
-        state.returned.notify_one();
+        if (state.returned)
+            state.returned->notify_one();
         if (std::exchange(state.call, Call::none) == Call::last_owner) {
             lock.unlock();
             state.destroy_captures();
@@ -269,7 +270,8 @@ private:
     {
         auto *const state = static_cast<State *>(data);
 
-        if (state != nullptr && --state->references == 0)
+        /* The last reference needs no atomic write, which is most of the cost here. */
+        if (state != nullptr && (state->references == 1 || --state->references == 0))
             delete state;
     }
 
