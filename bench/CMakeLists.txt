@@ -23,7 +23,7 @@ add_library(tickwheel-bench-objects OBJECT
   single/wheel.c single/workloads.c
   threads/load.c threads/manager.c threads/plain_libuv.c threads/worker.c)
 tickwheel_warnings(tickwheel-bench-objects)
-target_compile_features(tickwheel-bench-objects PRIVATE cxx_std_17)
+set_target_properties(tickwheel-bench-objects PROPERTIES CXX_STANDARD 17 CXX_EXTENSIONS OFF)
 target_include_directories(tickwheel-bench-objects PRIVATE . ${PROJECT_SOURCE_DIR}/tests)
 target_include_directories(tickwheel-bench-objects SYSTEM PRIVATE
   ${LIBEVENT_CORE_INCLUDE_DIRS} ${LIBEV_INCLUDE_DIR} ${ASIO_INCLUDE_DIR})

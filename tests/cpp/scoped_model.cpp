@@ -6,7 +6,7 @@
 #include <tickwheel/manager.h>
 
 /* The header's starts go through the test, which then gets the calls before the header does. */
-static int submit_through_the_test(tw_manager *, const tw_task *, size_t, tw_id *);
+static int submit_through_the_test(tw_manager *to, const tw_task *task, size_t count, tw_id *id);
 #define tw_manager_submit submit_through_the_test
 #include "support.hpp"
 #undef tw_manager_submit
@@ -62,7 +62,7 @@ static void replace(Who who)
     model = std::make_shared<Model>();
     if (who == Who::other_thread)
         timer.detach();
-    timer = ScopedTimer(*manager, [own = model] { return on_call(*own); });
+    timer = ScopedTimer(*manager, std::function([own = model] { return on_call(*own); }));
     require(old.expired() != is_in_call);
 }
 

@@ -134,7 +134,7 @@ TEST(an_exception_from_a_callback_terminates)
 {
     assert_aborts("terminated", [] {
         Queue queue(TW_CLOCK_MANUAL);
-        Timer timer(queue, [] { throw std::runtime_error("on purpose"); });
+        Timer timer(queue, std::function([] { throw std::runtime_error("on purpose"); }));
 
         std::set_terminate([] { require(!"terminated"); });
         timer.start(1s);
