@@ -17,11 +17,7 @@
  * work is wasted, and its branches are hard to predict. MIN_BATCH is the fewest moves that are
  * worth a wake-up. Tests lower both, so that a few entries take every path.
  */
-#ifdef TW__LOW_THRESHOLDS
-enum { LARGE_WHEEL_ENTRIES = 6, MIN_BATCH = 2 };
-#else
-enum { LARGE_WHEEL_ENTRIES = 32768, MIN_BATCH = 1 << LAP_BITS };
-#endif
+enum { LARGE_WHEEL_ENTRIES = THRESHOLD(32768, 6), MIN_BATCH = THRESHOLD(1 << LAP_BITS, 2) };
 
 /*
  * A slot is marked when an entry is inserted in it. A cancel only unlinks its entry, because
