@@ -74,16 +74,22 @@ static void remove_the_hook(tw_queue *queue, tw_timer *timer)
     tw_queue_on_slow(queue, 0, NULL, NULL);
 }
 
-TEST(callback_may_remove_the_slow_hook)
+static void free_the_queue(tw_queue *queue, tw_timer *timer)
 {
-    tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
-    slow_log log = {0};
-    probe *const p = new_probe(remove_the_hook);
+    close_queue(NULL);
+}
 
-    tw_queue_on_slow(queue, 0, log_slow_call, &log);
-    tw_timer_start(queue, &p->timer, 0, 0);
-    assert_int_equal(tw_queue_run(queue), 1);
-    assert_int_equal(log.count, 0);
+TEST(slow_hook_is_not_called_once_the_callback_has_removed_it_or_freed_the_queue)
+{
+    for (int frees = 0; frees <= 1; frees++) {
+        tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
+        slow_log log = {0};
+
+        tw_queue_on_slow(queue, 0, log_slow_call, &log);
+        start_calls(queue, 1, 0, frees ? free_the_queue : remove_the_hook);
+        assert_int_equal(tw_queue_run(queue), 1);
+        assert_int_equal(log.count, 0);
+    }
 }
 
 TEST(passes_that_leave_work_are_counted)

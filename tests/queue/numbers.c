@@ -184,7 +184,8 @@ TEST(merge_sums_counts_and_keeps_maxima)
                      .pending = 7,
                      .wakeups = 8,
                      .slowest_pass = 9,
-                     .unfinished_passes = 11};
+                     .unfinished_passes = 11,
+                     .releases_owed = 12};
     tw_stats total = {0};
 
     tw_stats_record(&part, 10);

@@ -22,12 +22,13 @@ TEST(bad_options_are_refused)
     tw_queue_free(NULL);
 }
 
-TEST(calls_for_the_other_kind_of_clock_are_refused)
+TEST(calls_for_the_other_kind_of_clock_and_negative_distances_are_refused)
 {
     assert_int_equal(tw_queue_new(&opened_queue, NULL), 0);
     assert_int_equal(tw_queue_advance(opened_queue, 1), -EINVAL);
     assert_int_equal(tw_queue_jump(opened_queue, 1), -EINVAL);
     assert_int_equal(tw_queue_fd(open_queue_on(TW_CLOCK_MANUAL)), -EINVAL);
+    assert_int_equal(tw_queue_jump(opened_queue, (tw_ns)INT64_MIN), -EINVAL);
 }
 
 TEST(default_pass_on_the_manual_clock_is_1024_calls)
@@ -92,6 +93,7 @@ TEST(any_start_after_a_long_sleep_causes_no_wakeup)
         const tw_ns deadline = TW_SEC(86400) + TW_MS(5);
         probe *const p = new_probe(note_call);
 
+        start_calls(queue, 100, TW_NEVER, note_call); /* a few timers never wake for moves */
         tw_queue_jump(queue, TW_SEC(86400));
         if (call == 0)
             tw_timer_extend(queue, &p->timer, TW_MS(5));
@@ -124,7 +126,7 @@ static void log_alive(bool alive, void *context)
     log[strlen(log)] = alive ? '+' : '-';
 }
 
-TEST(watcher_hears_of_earlier_starts_and_of_a_clear_until_it_is_removed)
+TEST(watcher_hears_each_change_until_it_is_removed)
 {
     tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
     static char log[16];
@@ -133,9 +135,14 @@ TEST(watcher_hears_of_earlier_starts_and_of_a_clear_until_it_is_removed)
     assert_int_equal(tw_queue_watch(queue, log_alive, log), 0);
     assert_int_equal(tw_queue_watch(queue, log_alive, NULL), -EBUSY);
     tw_queue_clear(queue, NULL);
+
+    /* The second start needs no earlier wake-up, but it is the only one to keep a loop alive. */
+    tw_timer_set_background(queue, &probes[0].timer, true);
+    tw_timer_start(queue, &probes[0].timer, MINUTE, 0);
+    tw_timer_start(queue, &probes[1].timer, MINUTE, 0);
     assert_int_equal(tw_queue_watch(queue, NULL, NULL), 0);
-    start_probe(queue, TW_MS(5), 0);
-    assert_string_equal(log, "+-");
+    tw_queue_clear(queue, NULL);
+    assert_string_equal(log, "+-+");
 }
 
 static void free_timer(tw_queue *queue, tw_timer *timer)

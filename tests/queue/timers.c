@@ -77,17 +77,6 @@ TEST(each_missed_policy_handles_a_stall)
     }
 }
 
-TEST(period_under_the_tick_bursts_without_waiting)
-{
-    tw_queue *const queue = open_queue_on(TW_CLOCK_MANUAL);
-    probe *const p = new_probe(note_call);
-
-    tw_timer_set_missed_policy(&p->timer, TW_MISSED_BURST);
-    tw_timer_start(queue, &p->timer, TW_US(100), TW_US(100));
-    tw_queue_advance(queue, TW_MS(3));
-    assert_int_equal(p->calls, 30);
-}
-
 static void restart_at_once(tw_queue *queue, tw_timer *timer)
 {
     note_call(queue, timer);

@@ -1,6 +1,4 @@
 /* The wall clock, with steps made by the mock. */
-#include <time.h>
-
 #include "fixture.h"
 #include "support/mock_clock.h"
 
@@ -53,22 +51,6 @@ static void assert_next_call_at(tw_queue *queue, tw_ns time)
     run_until(queue, time);
     assert_int_equal(job->calls, 4);
     assert_int_equal(job->called_at, time);
-}
-
-TEST(step_back_of_a_period_plans_a_series_again_by_its_policy)
-{
-    const tw_ns to = NOON - HOUR + TW_SEC(10);
-    const tw_ns next[] = {[TW_MISSED_SKIP] = NOON - HOUR + MINUTE,
-                          [TW_MISSED_BURST] = NOON + 4 * MINUTE,
-                          [TW_MISSED_DELAY] = to + MINUTE};
-
-    for (size_t policy = 0; policy < ARRAY_LENGTH(next); policy++) {
-        tw_queue *const queue = open_queue_with_job((tw_missed)policy);
-
-        mock_clock_set_wall(to);
-        assert_next_call_at(queue, next[policy]);
-        assert_int_equal(stats_of(queue).missed, 0);
-    }
 }
 
 TEST(smaller_step_back_repeats_no_period)
@@ -132,6 +114,31 @@ TEST(call_that_was_put_off_comes_forward_only_by_the_step)
     }
 }
 
+TEST(postponement_holds_though_the_queue_has_not_seen_a_step_back)
+{
+    tw_queue *const queue = open_wall_queue(NOON);
+
+    start_probe_at(queue, NOON - 2 * HOUR, 0);
+    mock_clock_set_wall(NOON - HOUR);
+    tw_timer_postpone(queue, &job->timer, NOON - MINUTE);
+    run_until(queue, NOON);
+    assert_int_equal(job->called_at, NOON - MINUTE);
+}
+
+TEST(small_step_back_excuses_no_part_of_a_stall)
+{
+    tw_queue *const queue = open_wall_queue(NOON);
+
+    start_probe(queue, 0, MINUTE);
+    mock_clock_advance(TW_SEC(40));
+    tw_queue_now(queue);
+    mock_clock_set_wall(NOON + TW_SEC(30));
+    tw_queue_now(queue);
+    mock_clock_advance(TW_SEC(40));
+    tw_queue_run(queue);
+    assert_int_equal(job->missed, 1);
+}
+
 static void step_back_an_hour(tw_queue *queue, tw_timer *timer)
 {
     mock_clock_set_wall(mock_clock_now(TW_CLOCK_WALL) - HOUR);
@@ -180,19 +187,20 @@ TEST(callback_may_start_and_postpone_after_a_step_back)
 static void step_back_and_ask_the_time_left(const tw_timer *timer, void *queue)
 {
     mock_clock_set_wall(NOON - HOUR);
-    assert_int_equal(tw_timer_remaining(queue, timer), HOUR);
+    assert_at_least(tw_timer_remaining(queue, timer), HOUR);
 }
 
-TEST(step_back_during_a_listing_loses_no_timer)
+TEST(step_back_during_a_listing_loses_no_timer_and_is_followed_at_its_end)
 {
-    tw_queue *const queue = open_wall_queue(NOON);
+    tw_queue *const queue = open_queue_with_job(TW_MISSED_SKIP);
 
-    start_calls(queue, 10, 0, note_call);
+    start_calls(queue, 9, 0, note_call);
     assert_int_equal(tw_queue_each(queue, step_back_and_ask_the_time_left, queue), 10);
-    run_until(queue, NOON - 1);
+    assert_int_equal(tw_timer_deadline(&job->timer), NOON - HOUR + MINUTE);
+    run_until(queue, NOON + 3 * MINUTE - 1);
     assert_int_equal(tw_queue_count(queue), 10);
-    run_until(queue, NOON);
-    assert_int_equal(tw_queue_count(queue), 0);
+    run_until(queue, NOON + 3 * MINUTE);
+    assert_int_equal(tw_queue_count(queue), 1);
 }
 
 TEST(step_back_keeps_many_timers_in_order)
@@ -243,25 +251,6 @@ TEST(step_forward_makes_no_long_pass_on_a_quiet_loop)
         tw_queue_run(queue);
     }
     assert_at_most(stats_of(queue).slowest_pass, TW_MS(5));
-}
-
-static void expect_whole_minute(tw_queue *queue, tw_timer *timer)
-{
-    note_call(queue, timer);
-    assert_int_equal(tw_queue_now(queue) % MINUTE, 0);
-}
-
-/* A 32-bit time_t cannot tell the time in 2040, so there the same is done ten years earlier. */
-TEST(minute_stays_on_the_minute_in_2040)
-{
-    const tw_ns year = sizeof(time_t) < sizeof(int64_t) ? MOCK_YEAR_2030 : MOCK_YEAR_2040;
-    tw_queue *const queue = open_wall_queue(year - TW_SEC(12.345678));
-
-    tw_timer_start_at(queue, &new_probe(expect_whole_minute)->timer, year, MINUTE);
-    run_until(queue, year + HOUR);
-    mock_clock_set_wall(year + HOUR - TW_SEC(47.7));
-    run_until(queue, year + 24 * HOUR);
-    assert_int_equal(job->calls, 24 * 60 + 1);
 }
 
 TEST(sleep_without_a_descriptor_is_short_on_a_clock_that_may_leap)

@@ -71,6 +71,7 @@ static void extend_the_other(tw_entry *entry, void *context)
 {
     fixture *const f = context;
 
+    assert_int_not_equal(tw_entry_deadline(entry), 9000);
     tw_wheel_extend(f->wheel, &f->entries[entry == f->entries], 9000);
 }
 

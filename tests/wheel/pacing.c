@@ -137,3 +137,13 @@ TEST(few_equal_deadlines_cost_few_wakeups)
     start_together(f, 500, 3600000);
     assert_int_equal(run_to_the_end(f->wheel, 0), 5);
 }
+
+TEST(large_wheel_moves_a_quarter_as_many_in_one_wakeup)
+{
+    fixture *const f = *state;
+
+    start_together(f, 32768, TW_NEVER);
+    for (size_t i = 0; i < 256; i++)
+        tw_wheel_start(f->wheel, &f->entries[i], 10000);
+    assert_int_equal(run_until(f->wheel, 9999, 64), 4);
+}
