@@ -34,7 +34,6 @@ static _Thread_local void (*next_read_hook)(void);
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER; /* guards all that follows */
 static mock_settings mock;
-static uint64_t reads_so_far;
 static uint64_t settimes_so_far;
 static mock_timerfd timerfds[MAX_DESCRIPTORS];
 static int timerfds_end;
@@ -249,16 +248,6 @@ tw_ns mock_clock_now(tw_clock clock)
     return now;
 }
 
-uint64_t mock_clock_reads(void)
-{
-    pthread_mutex_lock(&mutex);
-
-    const uint64_t reads = reads_so_far;
-
-    pthread_mutex_unlock(&mutex);
-    return reads;
-}
-
 static tw_ns time_left_on(const mock_timerfd *timerfd)
 {
     const tw_ns now = time_on(timerfd->counts_on);
@@ -301,7 +290,6 @@ int __wrap_clock_gettime(clockid_t id, struct timespec *time)
         hook();
 
     pthread_mutex_lock(&mutex);
-    reads_so_far++;
     if (mock.read_cost != 0)
         advance_all(mock.read_cost);
 

@@ -60,9 +60,6 @@ void mock_clock_set_resolution(tw_ns step);
 /* The time on a real clock. This is not counted as a read. */
 tw_ns mock_clock_now(tw_clock clock);
 
-/* How many times any clock has been read. */
-uint64_t mock_clock_reads(void);
-
 /* How long until a timerfd goes off: 0 if it has, and TW_NEVER if it is disarmed. */
 tw_ns mock_clock_time_until_readable(int fd);
 
