@@ -8,7 +8,7 @@
 #include <tickwheel/manager.h>
 #include <tickwheel/time.hpp>
 
-/* Keeps a mask from becoming an int, which a callback may not return, and a key would accept. */
+/* Private. Keeps a mask from becoming an int, which no callback may return, but a key accepts. */
 template <typename Mask,
           typename = std::enable_if_t<std::is_same_v<Mask, tw_task_result> ||
                                       std::is_same_v<Mask, decltype(TW_FLAG_ABSOLUTE)>>>
