@@ -85,8 +85,13 @@ int tw__driver_run(tw_manager *manager, unsigned worker)
         return -ECHILD;
     if (has_own_threads(manager))
         return give_turn(manager, &manager->workers[worker]);
-    if (!occupy_worker(manager))
+
+    /* Under edge triggering this thread may have taken the event that the other run has just set.
+     */
+    if (!occupy_worker(manager)) {
+        tw__wakeup_repeat(&manager->workers[0].wakeup);
         return -EBUSY;
+    }
 
     const int result =
         manager->has_finished ? -ESHUTDOWN : give_turn(manager, &manager->workers[0]);

@@ -77,6 +77,14 @@ void tw__wakeup_silence(tw__wakeup *wakeup)
     tw__lock_free(&wakeup->lock);
 }
 
+void tw__wakeup_repeat(tw__wakeup *wakeup)
+{
+    tw__lock_take(&wakeup->lock);
+    if (!wakeup->awake && wakeup->time != TW_NEVER)
+        wake_earlier(wakeup, wakeup->time);
+    tw__lock_free(&wakeup->lock);
+}
+
 void tw__wakeup_set_host(tw__wakeup *wakeup, const tw__host *host)
 {
     tw__lock_take(&wakeup->lock);

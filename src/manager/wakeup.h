@@ -32,6 +32,9 @@ void tw__wakeup_ring(tw__wakeup *wakeup);
 void tw__wakeup_begin_turn(tw__wakeup *wakeup);
 void tw__wakeup_end_turn(tw__wakeup *wakeup, tw_ns time);
 
+/* Wakes the loop for the same time again. */
+void tw__wakeup_repeat(tw__wakeup *wakeup);
+
 /* After the last turn: the loop is woken no more. */
 void tw__wakeup_silence(tw__wakeup *wakeup);
 

@@ -244,6 +244,28 @@ TEST(one_descriptor_tells_of_each_run_that_has_work_under_level_and_edge_trigger
     close(epoll);
 }
 
+/* The hook stands for a run on another thread, which has set the alarm and has yet to return. */
+static void take_the_edge_and_be_refused(unsigned worker, struct uv_loop_s *loop, void *epoll)
+{
+    struct epoll_event event = {.events = EPOLLIN | EPOLLET};
+
+    start(0, 0);
+    assert_int_equal(epoll_ctl(*(int *)epoll, EPOLL_CTL_ADD, tw_manager_fd(manager), &event), 0);
+    assert_int_equal(epoll_wait(*(int *)epoll, &event, 1, (int)(PATIENCE / TW_MS(1))), 1);
+    assert_int_equal(on_new_thread(run_here, NULL), -EBUSY);
+}
+
+TEST(a_run_that_is_refused_does_not_use_up_an_edge)
+{
+    int epoll = epoll_create1(0);
+
+    start_manager(
+        (tw_manager_options){.on_worker_start = take_the_edge_and_be_refused, .data = &epoll});
+    assert_int_equal(epoll_wait(epoll, &(struct epoll_event){0}, 1, 5000), 1);
+    assert_int_equal(tw_manager_run(manager), 1);
+    close(epoll);
+}
+
 TEST(on_the_manual_clock_the_descriptor_tells_of_releases_but_not_of_timers)
 {
     start_manual(1);
