@@ -167,6 +167,7 @@ typedef struct {
      * callback may free the manager, and the memory goes when the last of them is done. */
     char apart_from_shards[CACHE_LINE];
     atomic_uint references;
+    tw__lock unref_lock; /* only so that a program's ThreadSanitizer sees who is last */
 
     /* For all that is rare. It is taken before any other lock. */
     tw__monitor monitor;

@@ -123,9 +123,15 @@ void tw__driver_ref(tw_manager *manager)
 void tw__driver_unref(tw_manager *manager)
 {
     /* In a child the memory stays: the fork may have caught a thread halfway through a change. */
-    if (is_inherited(manager) || --manager->common.references > 0)
+    if (is_inherited(manager))
         return;
 
+    tw__lock_take(&manager->common.unref_lock);
+    const bool is_last = --manager->common.references == 0;
+
+    tw__lock_free(&manager->common.unref_lock);
+    if (!is_last)
+        return;
     for (unsigned i = 0; i < manager->options.workers; i++)
         tw__worker_destroy(&manager->workers[i]);
     tw__monitor_destroy(&manager->common.monitor);
@@ -163,12 +169,18 @@ size_t tw_manager_each(tw_manager *manager,
 {
     size_t total = 0;
 
-    for (unsigned number = 0; number < MOST_SHARDS && !is_inherited(manager); number++) {
+    if (is_inherited(manager))
+        return 0;
+
+    /* `each` may cancel a timer whose release frees the manager. */
+    tw__driver_ref(manager);
+    for (unsigned number = 0; number < MOST_SHARDS; number++) {
         tw__shard *const shard = manager->common.shards[number];
 
         if (shard != NULL)
             total += tw__shard_each(shard, each, context);
     }
+    tw__driver_unref(manager);
     return total;
 }
 

@@ -70,6 +70,24 @@ static int cancel_victim(void)
     return tw_manager_cancel(doomed, victim);
 }
 
+static void cancel_shown_timer(tw_id id, const tw_task *task, void *unused)
+{
+    tw_manager_cancel(doomed, id);
+    await_count(&counted.stop_hooks, 2);
+}
+
+static int cancel_during_a_listing(void)
+{
+    return (int)tw_manager_each(doomed, cancel_shown_timer, NULL);
+}
+
+TAGGED_TEST(a_release_may_free_the_manager_during_the_listing_that_cancelled_it, NEEDS_THREADS)
+{
+    const tw_task task = {.delay = AN_HOUR, .fn = do_nothing, .release = free_in_release};
+
+    run_until_freed(task, cancel_during_a_listing, 1);
+}
+
 static unsigned run_until_cancelled(const tw_event *event, void *unused)
 {
     tw_ns remaining;
