@@ -15,8 +15,9 @@
 
 /* What one pass leaves for the next. It begins all zero. Times are on a clock that never steps. */
 typedef struct {
-    tw_ns other_work_at_end; /* see other_work_by() */
-    tw_ns recent_wait;       /* the longest wait, halved for each pass since */
+    tw_ns last_ended;
+    tw_ns time_in_passes; /* of the whole thread, by then */
+    tw_ns recent_wait;    /* the longest wait, which fades with each pass and with idle time */
     bool calls_were_slow;
 } tw__pacer;
 

@@ -1,5 +1,6 @@
 /* Passes on quiet and busy loops. Only the costs named here move the mock clock. */
 #include <poll.h>
+#include <pthread.h>
 
 #include "probe.h"
 #include "support/crowd.h"
@@ -287,11 +288,41 @@ TEST(queues_that_are_behind_on_one_loop_keep_short_passes)
 TEST(quiet_loop_that_was_frozen_keeps_short_passes)
 {
     tw_queue *const queue = new_mocked_queue((tw_queue_options){0});
+    tw_timer *const one = start_slow_crowd(queue, 1);
+
+    /* An earlier freeze is no sign of a busy loop either. */
+    iterate(queue, TW_MS(1500));
+    mock_clock_advance(TW_SEC(2));
+
     tw_timer *const crowd = start_slow_crowd(queue, 2000);
 
     assert_int_equal(iterate(queue, TW_MS(1500)), 1);
     while (tw_queue_count(queue) > 0)
         assert_at_most(iterate(queue, TW_US(10)), 2);
+    tw_queue_free(queue);
+    free(crowd);
+    free(one);
+}
+
+static void *make_one_pass(void *queue)
+{
+    return (void *)tw_queue_run(queue);
+}
+
+TEST(quiet_loop_that_moves_between_threads_keeps_short_passes)
+{
+    tw_queue *const queue = new_mocked_queue((tw_queue_options){0});
+    tw_timer *const crowd = start_slow_crowd(queue, 2000);
+
+    for (int move = 0; move < 10; move++) {
+        pthread_t thread;
+        void *calls;
+
+        assert_int_equal(tw_queue_run(queue), 1);
+        assert_int_equal(pthread_create(&thread, NULL, make_one_pass, queue), 0);
+        pthread_join(thread, &calls);
+        assert_int_equal((size_t)calls, 1);
+    }
     tw_queue_free(queue);
     free(crowd);
 }
