@@ -116,8 +116,8 @@ typedef struct tw_manager_options {
     tw_ns tick;       /* 1 us to 1 h, by default 1 ms */
     tw_clock clock;
 
-    /* The most timers that may be waiting for a call; by default no limit. A timer makes room as
-     * its last call begins, so that callback can start a successor. If it resets its own timer
+    /* The most timers that may be waiting for a call; by default no limit. A one-shot timer makes
+     * room as its call begins, so the callback can start a successor. If it resets its own timer
      * instead, that is never refused, and may pass the limit by one for each worker. */
     size_t max_pending;
 
@@ -197,7 +197,8 @@ TW_API int tw_manager_attach(tw_manager **manager, struct uv_loop_s *loop,
  * `options` may be NULL, and `on_worker_start` runs before this returns.
  *
  * Call tw_manager_run() whenever tw_manager_fd() is readable. Or, with no descriptor, sleep for at
- * most tw_manager_timeout_ms(), and let the `wake` hook end that sleep.
+ * most tw_manager_timeout_ms(), and let the `wake` hook end that sleep. A thread becomes the worker
+ * by a run, so a loop on another thread than the maker's should begin with one.
  *
  * Returns 0, -EINVAL for a bad option or more than one worker, -ENOTSUP for a clock that the system
  * lacks, or -ENOMEM.
@@ -233,9 +234,11 @@ TW_API int tw_manager_run(tw_manager *manager);
 
 /*
  * Starts a timer: `fn` is called after `delay`, and then every `period` unless that is 0. `id` may
- * be NULL, and is stored before the callback can run. A timer takes 88 bytes on a 64-bit machine,
- * which go back to the system within about a second of its end. Each of the first 128 pairs of a
- * calling thread and a worker may take 500 KiB of address space, which mlockall() would lock.
+ * be NULL, and is stored before the callback can run.
+ *
+ * A timer takes 88 bytes on a 64-bit machine. A page goes back to the system within about a second
+ * of the end of its timers. Each of the first 128 pairs of a calling thread and a worker may take
+ * 500 KiB of address space, which mlockall() would lock.
  *
  * Returns 0, -EINVAL, -ENOMEM, -EAGAIN at `max_pending`, or -ESHUTDOWN. A refusal calls nothing.
  */
@@ -368,9 +371,9 @@ TW_API int tw_manager_shutdown(tw_manager *manager, tw_shutdown mode, tw_ns time
  * makes them instead and returns -ESHUTDOWN, and the manager is then gone.
  *
  * Free an attached manager before uv_loop_close(). It does not wait: uv_run() makes the last calls
- * and runs the releases, so their data must live until then. If a walker has closed the manager's
- * handles and the loop has run since, this call does that itself. It is then safe even after
- * uv_loop_close(), though the callbacks must not use `event->loop`.
+ * and runs the releases, with no I/O between them, so their data must live until then. If a walker
+ * has closed the manager's handles and the loop has run since, this call does that itself. It is
+ * then safe even after uv_loop_close(), though the callbacks must not use `event->loop`.
  */
 TW_API void tw_manager_free(tw_manager *manager);
 
