@@ -6,6 +6,8 @@
  */
 #include <signal.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 #include <time.h>
 
 #include <tickwheel/uv.h>
@@ -107,20 +109,27 @@ static void on_interrupt(uv_signal_t *interrupt, int number)
     uv_close((uv_handle_t *)interrupt, NULL);
 }
 
+static void check(int error, const char *what)
+{
+    if (error != 0) {
+        fprintf(stderr, "cannot %s: %s\n", what, strerror(-error));
+        exit(1);
+    }
+}
+
 int main(void)
 {
     uv_loop_t *const loop = uv_default_loop();
+    const tw_queue_options options = {.clock = TW_CLOCK_WALL};
     jobs both = {.log = stdout};
     uv_signal_t interrupt;
     tw_queue *queue;
     tw_uv *adapter;
 
-    if (loop == NULL || tw_queue_new(&queue, &(tw_queue_options){.clock = TW_CLOCK_WALL}) != 0 ||
-        tw_uv_attach(&adapter, loop, queue) != 0 || uv_signal_init(loop, &interrupt) != 0 ||
-        uv_signal_start(&interrupt, on_interrupt, SIGINT) != 0) {
-        fprintf(stderr, "cannot make the loop and its queue\n");
-        return 1;
-    }
+    check(loop == NULL ? UV_ENOMEM : tw_queue_new(&queue, &options), "make the loop and the queue");
+    check(tw_uv_attach(&adapter, loop, queue), "attach the queue");
+    check(uv_signal_init(loop, &interrupt), "make a signal handle");
+    check(uv_signal_start(&interrupt, on_interrupt, SIGINT), "catch Ctrl-C");
     interrupt.data = queue;
     start_jobs(queue, &both);
     uv_run(loop, UV_RUN_DEFAULT);
@@ -128,5 +137,6 @@ int main(void)
     tw_uv_detach(adapter);
     tw_queue_free(queue);
     uv_run(loop, UV_RUN_DEFAULT); /* finishes closing the adapter's handles */
-    return uv_loop_close(loop) == 0 ? 0 : 1;
+    check(uv_loop_close(loop), "close the loop");
+    return 0;
 }

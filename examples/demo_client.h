@@ -6,6 +6,7 @@
 #define DEMO_CLIENT_H
 
 #include <err.h>
+#include <string.h>
 #include <sys/socket.h>
 
 #include <tickwheel/queue.h>
@@ -15,6 +16,12 @@ typedef struct {
     int fd;
     tw_timer timer;
 } client;
+
+static inline void check(int error, const char *what)
+{
+    if (error < 0)
+        errx(1, "cannot %s: %s", what, strerror(-error));
+}
 
 static inline void send_byte(tw_queue *queue, tw_timer *timer)
 {

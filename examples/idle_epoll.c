@@ -86,8 +86,9 @@ int main(void)
     const int epoll = epoll_create1(EPOLL_CLOEXEC);
     tw_queue *queue;
 
-    if (epoll < 0 || tw_queue_new(&queue, NULL) != 0)
-        errx(1, "cannot make the loop and its queue");
+    if (epoll < 0)
+        err(1, "epoll_create1");
+    check(tw_queue_new(&queue, NULL), "make the queue");
     open_connection(queue, epoll, connect_client(queue, &silent, SOCK_NONBLOCK));
     open_connection(queue, epoll, connect_client(queue, &chatty, SOCK_NONBLOCK));
     run_loop(queue, epoll);

@@ -98,8 +98,7 @@ static void watch_queue(queue_driver *driver)
 {
     const int fd = tw_queue_fd(driver->queue);
 
-    if (fd < 0)
-        errx(1, "tw_queue_fd: %s", g_strerror(-fd));
+    check(fd, "get the queue's descriptor");
     driver->source = g_unix_fd_add(fd, G_IO_IN, on_queue_readable, driver);
 }
 
@@ -118,8 +117,7 @@ int main(void)
     client chatty = {.bytes_left = 10};
     tw_queue *queue;
 
-    if (tw_queue_new(&queue, NULL) != 0)
-        errx(1, "cannot make the queue");
+    check(tw_queue_new(&queue, NULL), "make the queue");
 
     /* This is all that a program with g_main_loop_run() needs, too. */
     queue_driver driver = {.queue = queue};

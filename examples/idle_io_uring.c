@@ -139,8 +139,8 @@ int main(void)
 
     if (error != 0)
         errx(EXIT_SKIPPED, "the kernel refuses io_uring: %s", strerror(-error));
-    if (tw_queue_new(&queue, NULL) != 0 || tw_queue_fd(queue) < 0)
-        errx(1, "cannot make the queue");
+    check(tw_queue_new(&queue, NULL), "make the queue");
+    check(tw_queue_fd(queue), "get the queue's descriptor");
     open_connection(queue, connect_client(queue, &silent, 0));
     open_connection(queue, connect_client(queue, &chatty, 0));
     run_loop(queue);

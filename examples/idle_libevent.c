@@ -103,8 +103,10 @@ static void run_loop(tw_queue *queue, struct event_base *base)
     struct event *const run = event_new(base, -1, 0, run_timers, queue);
     struct event *const wake = event_new(base, fd, EV_READ | EV_PERSIST, on_queue_readable, run);
 
-    if (fd < 0 || run == NULL || wake == NULL || tw_queue_watch(queue, on_alive, wake) != 0)
-        errx(1, "cannot watch the queue");
+    check(fd, "get the queue's descriptor");
+    if (run == NULL || wake == NULL)
+        errx(1, "cannot make the events");
+    check(tw_queue_watch(queue, on_alive, wake), "watch the queue");
     if (event_base_dispatch(base) < 0)
         errx(1, "the loop has failed");
     tw_queue_watch(queue, NULL, NULL);
@@ -119,8 +121,9 @@ int main(void)
     struct event_base *const base = event_base_new();
     tw_queue *queue;
 
-    if (base == NULL || tw_queue_new(&queue, NULL) != 0)
-        errx(1, "cannot make the loop and its queue");
+    if (base == NULL)
+        errx(1, "cannot make the loop");
+    check(tw_queue_new(&queue, NULL), "make the queue");
     open_connection(queue, base, connect_client(queue, &silent, SOCK_NONBLOCK));
     open_connection(queue, base, connect_client(queue, &chatty, SOCK_NONBLOCK));
     run_loop(queue, base);

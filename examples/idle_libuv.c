@@ -2,6 +2,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <tickwheel/uv.h>
 #include <uv.h>
@@ -15,10 +16,10 @@ typedef struct {
     tw_timer idle;
 } connection;
 
-static void require(bool condition, const char *complaint)
+static void check(int error, const char *what)
 {
-    if (!condition) {
-        fprintf(stderr, "%s\n", complaint);
+    if (error != 0) {
+        fprintf(stderr, "cannot %s: %s\n", what, strerror(-error));
         exit(1);
     }
 }
@@ -74,18 +75,18 @@ static void on_read(uv_stream_t *stream, ssize_t count, const uv_buf_t *buffer)
 
 static void open_stream(uv_loop_t *loop, uv_tcp_t *stream, uv_os_sock_t socket)
 {
-    require(uv_tcp_init(loop, stream) == 0 && uv_tcp_open(stream, socket) == 0,
-            "cannot open a connection");
+    check(uv_tcp_init(loop, stream), "make a stream");
+    check(uv_tcp_open(stream, socket), "open a connection");
 }
 
 static void open_connection(tw_queue *queue, uv_loop_t *loop, uv_os_sock_t socket)
 {
     connection *const self = calloc(1, sizeof *self);
 
-    require(self != NULL, "out of memory");
+    check(self == NULL ? UV_ENOMEM : 0, "make a connection");
     open_stream(loop, &self->stream, socket);
     self->stream.data = self;
-    require(uv_read_start((uv_stream_t *)&self->stream, lend_buffer, on_read) == 0, "cannot read");
+    check(uv_read_start((uv_stream_t *)&self->stream, lend_buffer, on_read), "read");
     tw_timer_init(&self->idle, on_idle, self);
     tw_timer_start(queue, &self->idle, IDLE_LIMIT, 0);
 }
@@ -113,8 +114,7 @@ static uv_os_sock_t connect_client(tw_queue *queue, uv_loop_t *loop, client *sel
 {
     uv_os_sock_t ends[2];
 
-    require(uv_socketpair(SOCK_STREAM, 0, ends, UV_NONBLOCK_PIPE, UV_NONBLOCK_PIPE) == 0,
-            "cannot connect");
+    check(uv_socketpair(SOCK_STREAM, 0, ends, UV_NONBLOCK_PIPE, UV_NONBLOCK_PIPE), "connect");
     open_stream(loop, &self->stream, ends[1]);
     tw_timer_init(&self->timer, send_byte, self);
     tw_timer_start(queue, &self->timer, 0, 0);
@@ -132,9 +132,8 @@ int main(void)
 #ifdef SIGPIPE
     signal(SIGPIPE, SIG_IGN); /* or a write to a peer that has gone would end the program */
 #endif
-    require(loop != NULL, "cannot make the loop");
-    require(tw_queue_new(&queue, NULL) == 0, "cannot make the queue");
-    require(tw_uv_attach(&adapter, loop, queue) == 0, "cannot attach the queue");
+    check(loop == NULL ? UV_ENOMEM : tw_queue_new(&queue, NULL), "make the loop and the queue");
+    check(tw_uv_attach(&adapter, loop, queue), "attach the queue");
     loop->data = queue;
     open_connection(queue, loop, connect_client(queue, loop, &silent));
     open_connection(queue, loop, connect_client(queue, loop, &chatty));
@@ -145,5 +144,6 @@ int main(void)
     tw_uv_detach(adapter);
     tw_queue_free(queue);
     uv_run(loop, UV_RUN_DEFAULT); /* finishes closing the handles */
-    return uv_loop_close(loop) == 0 ? 0 : 1;
+    check(uv_loop_close(loop), "close the loop");
+    return 0;
 }

@@ -4,6 +4,8 @@
  */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
 
 #include <tickwheel/uv.h>
 #include <uv.h>
@@ -125,17 +127,22 @@ static void start_timers(tw_queue *queue)
     }
 }
 
+static void check(int error, const char *what)
+{
+    if (error != 0) {
+        fprintf(stderr, "cannot %s: %s\n", what, strerror(-error));
+        exit(1);
+    }
+}
+
 int main(void)
 {
     uv_loop_t *const loop = uv_default_loop();
     tw_queue *queue;
     tw_uv *adapter;
 
-    if (loop == NULL || tw_queue_new(&queue, NULL) != 0 ||
-        tw_uv_attach(&adapter, loop, queue) != 0) {
-        fprintf(stderr, "cannot make the loop and its queue\n");
-        return 1;
-    }
+    check(loop == NULL ? UV_ENOMEM : tw_queue_new(&queue, NULL), "make the loop and the queue");
+    check(tw_uv_attach(&adapter, loop, queue), "attach the queue");
     tw_queue_on_slow(queue, SLOW_CALL, log_slow_call, NULL);
     start_timers(queue);
     uv_run(loop, UV_RUN_DEFAULT);
@@ -150,5 +157,6 @@ int main(void)
     tw_uv_detach(adapter);
     tw_queue_free(queue);
     uv_run(loop, UV_RUN_DEFAULT); /* finishes closing the adapter's handles */
-    return uv_loop_close(loop) == 0 ? 0 : 1;
+    check(uv_loop_close(loop), "close the loop");
+    return 0;
 }

@@ -4,6 +4,7 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include <tickwheel/uv.h>
 #include <uv.h>
@@ -47,10 +48,10 @@ static void retry_later(retry *self)
     self->wait = self->wait < LONGEST_WAIT / 2 ? self->wait * 2 : LONGEST_WAIT;
 }
 
-static void require(bool condition, const char *complaint)
+static void check(int error, const char *what)
 {
-    if (!condition) {
-        fprintf(stderr, "%s\n", complaint);
+    if (error != 0) {
+        fprintf(stderr, "cannot %s: %s\n", what, strerror(-error));
         exit(1);
     }
 }
@@ -60,7 +61,7 @@ static uint64_t draw_at_random(void)
 {
     uint64_t number = 0;
 
-    require(uv_random(NULL, NULL, &number, sizeof number, 0, NULL) == 0, "no random numbers");
+    check(uv_random(NULL, NULL, &number, sizeof number, 0, NULL), "get a random number");
     return number;
 }
 
@@ -83,13 +84,13 @@ static tw_queue *new_queue(tw_clock clock)
 {
     tw_queue *queue;
 
-    require(tw_queue_new(&queue, &(tw_queue_options){.clock = clock}) == 0, "cannot make a queue");
+    check(tw_queue_new(&queue, &(tw_queue_options){.clock = clock}), "make a queue");
     return queue;
 }
 
 static void advance_to(tw_queue *queue, tw_ns time)
 {
-    require(tw_queue_advance(queue, tw_ns_sub(time, tw_queue_now(queue))) == 0, "cannot advance");
+    check(tw_queue_advance(queue, tw_ns_sub(time, tw_queue_now(queue))), "advance the clock");
 }
 
 static void expect_attempts(const retry *self, tw_ns by_time, unsigned expected)
@@ -174,7 +175,7 @@ static void try_to_connect(retry *connecting)
     dialer *const self = connecting->context;
     const struct sockaddr *const address = (struct sockaddr *)&self->address;
 
-    require(uv_tcp_init(self->loop, &self->socket) == 0, "cannot make a socket");
+    check(uv_tcp_init(self->loop, &self->socket), "make a socket");
     self->socket.data = connecting;
     if (uv_tcp_connect(&self->request, &self->socket, address, on_connect) != 0)
         uv_close((uv_handle_t *)&self->socket, on_refused_socket_closed);
@@ -189,17 +190,17 @@ static void ignore_client(uv_stream_t *server, int status)
 static void start_listening(tw_queue *queue, tw_timer *timer)
 {
     (void)queue;
-    require(uv_listen(timer->data, 1, ignore_client) == 0, "cannot listen");
+    check(uv_listen(timer->data, 1, ignore_client), "listen");
 }
 
 static void bind_any_port(uv_loop_t *loop, uv_tcp_t *server, struct sockaddr_in *address)
 {
     int length = sizeof *address;
 
-    require(uv_ip4_addr("127.0.0.1", 0, address) == 0 && uv_tcp_init(loop, server) == 0 &&
-                uv_tcp_bind(server, (struct sockaddr *)address, 0) == 0 &&
-                uv_tcp_getsockname(server, (struct sockaddr *)address, &length) == 0,
-            "cannot bind a port");
+    check(uv_ip4_addr("127.0.0.1", 0, address), "read the address");
+    check(uv_tcp_init(loop, server), "make a socket");
+    check(uv_tcp_bind(server, (struct sockaddr *)address, 0), "bind");
+    check(uv_tcp_getsockname(server, (struct sockaddr *)address, &length), "get the port");
 }
 
 static void connect_to_a_slow_server(void)
@@ -212,8 +213,8 @@ static void connect_to_a_slow_server(void)
     tw_timer startup;
     tw_uv *adapter;
 
-    require(client.loop != NULL, "cannot make the loop");
-    require(tw_uv_attach(&adapter, client.loop, queue) == 0, "cannot attach the queue");
+    check(client.loop == NULL ? UV_ENOMEM : 0, "make the loop");
+    check(tw_uv_attach(&adapter, client.loop, queue), "attach the queue");
     bind_any_port(client.loop, &server, &client.address);
     retry_start(&connecting);
     tw_timer_init(&startup, start_listening, &server);
@@ -224,7 +225,7 @@ static void connect_to_a_slow_server(void)
     tw_uv_detach(adapter);
     tw_queue_free(queue);
     uv_run(client.loop, UV_RUN_DEFAULT);
-    require(uv_loop_close(client.loop) == 0, "cannot close the loop");
+    check(uv_loop_close(client.loop), "close the loop");
 }
 
 int main(void)

@@ -3,6 +3,7 @@
  * this one hands each job to libuv's thread pool and returns at once.
  */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <tickwheel/manager.h>
@@ -62,21 +63,24 @@ static unsigned on_timer(const tw_event *event, void *data)
     return self->rounds == 3 ? TW_TASK_DONE : TW_TASK_CONTINUE;
 }
 
+static void check(int error, const char *what)
+{
+    if (error != 0) {
+        fprintf(stderr, "cannot %s: %s\n", what, strerror(-error));
+        exit(1);
+    }
+}
+
 int main(void)
 {
     job counting = {.work.data = &counting};
     tw_manager *manager;
-    int error = tw_manager_new(&manager, NULL);
 
-    if (error == 0)
-        error = tw_manager_schedule(manager, 0, TW_MS(50), on_timer, &counting, NULL);
-    if (error != 0) {
-        fprintf(stderr, "cannot start the timer: %s\n", strerror(-error));
-        return 1;
-    }
+    check(tw_manager_new(&manager, NULL), "make the manager");
+    check(tw_manager_schedule(manager, 0, TW_MS(50), on_timer, &counting, NULL), "start the timer");
 
     /* This waits for the work in the pool as well as for the timer. */
-    error = tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_NEVER);
+    check(tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, TW_NEVER), "shut down");
     tw_manager_free(manager);
-    return error == 0 ? 0 : 1;
+    return 0;
 }

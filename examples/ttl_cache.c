@@ -3,6 +3,7 @@
  * soonest. Time is the manual clock's, so that the output is always the same.
  */
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include <tickwheel/queue.h>
@@ -65,24 +66,29 @@ static void put(tw_queue *queue, const char *key, tw_ns time_to_live)
     tw_timer_extend(queue, &entry->expiry, time_to_live);
 }
 
+static void check(int error, const char *what)
+{
+    if (error != 0) {
+        fprintf(stderr, "cannot %s: %s\n", what, strerror(-error));
+        exit(1);
+    }
+}
+
 int main(void)
 {
     tw_queue *queue;
 
-    if (tw_queue_new(&queue, &(tw_queue_options){.clock = TW_CLOCK_MANUAL}) != 0)
-        return 1;
+    check(tw_queue_new(&queue, &(tw_queue_options){.clock = TW_CLOCK_MANUAL}), "make the queue");
     for (size_t i = 0; i < CAPACITY; i++)
         tw_timer_init(&entries[i].expiry, on_expiry, &entries[i]);
 
     put(queue, "session", TW_SEC(10));
     put(queue, "profile", TW_SEC(300));
     put(queue, "quote", TW_SEC(20));
-    if (tw_queue_advance(queue, TW_SEC(5)) != 0)
-        return 1;
+    check(tw_queue_advance(queue, TW_SEC(5)), "advance the clock");
     put(queue, "session", TW_SEC(60)); /* so the quote is now the first to go */
     put(queue, "token", TW_SEC(30));
-    if (tw_queue_advance(queue, TW_SEC(600)) != 0)
-        return 1;
+    check(tw_queue_advance(queue, TW_SEC(600)), "advance the clock");
 
     tw_queue_free(queue);
     return 0;
