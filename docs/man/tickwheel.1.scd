@@ -25,9 +25,8 @@ each one against clock reads of its own. It reports what they cost and how late
 they were; on a terminal, with a progress bar and a histogram. Ctrl-C or SIGTERM
 ends the run and reports the part that ran; that alone is no failure.
 
-The report also counts the workers' passes over their timers, and those that
-ended with work left. Many of the latter mean that timers came due together, or
-faster than the workers could call them.
+The report also counts the workers' passes, and those that ended with work left.
+If many did, timers came due together, or faster than they could be called.
 
 *--timers* _count_
 	How many to start, up to 100M. A number that cannot fit in memory is
@@ -78,13 +77,13 @@ Bytes come back in order, even after the client has shut down its sending side.
 While a client does not read, the server does not read from it. When descriptors
 run out, new connections wait until some are free.
 
-When the server ends a connection, at a limit or at its exit, the bytes that it
-has echoed still arrive. While any are on their way, it keeps the socket open
-for up to 2 s, and discards further input, which would otherwise cause a reset.
+When the server ends a connection, at a limit or at its exit, it gives the client
+up to 2 s to receive the rest of the echo. Meanwhile it discards further input.
+A client that sends after that gets a reset, and may lose the rest.
 
-A client that reads slowly is not idle as long as TCP shows that it reads. Its
-kernel asks for more only once a good part of its receive buffer is free, so it
-must read that much, 64 KiB or more on loopback, within the idle limit.
+A client that reads slowly is not idle as long as TCP shows that it reads. TCP
+shows it only once a good part of the client's receive buffer is free. So the
+client must read that much, 64 KiB or more on loopback, within the idle limit.
 
 *--listen* _address_
 	The default is 127.0.0.1:7000. A port that is in use is an error.
@@ -113,7 +112,7 @@ _range_
 	Two durations, the shorter first, as in 1s..3s; or just one.
 
 _count_
-	A whole number: 1000000, 1_000_000, 1e6, 10k, 1.5M. Here m is a million too.
+	A whole number: 1000000, 1_000_000, 1e6, 10k, 1.5M. A small m is a million too.
 	Commas, spaces or apostrophes may mark the thousands, as in 1,000,000. What
 	readers would take in two ways is refused, such as 10.000 and 1,500k.
 

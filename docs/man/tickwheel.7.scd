@@ -37,8 +37,7 @@ The library *tickwheel* needs only libc and its threads. *tw_manager_new*(3),
 # CONVENTIONS
 
 - A call that fails returns a negative errno value, or NULL for a wheel, and
-  changes nothing, unless its page says otherwise. Print it with
-  strerror(-error).
+  changes nothing, unless its page says so. Print it with strerror(-error).
 - In an options struct, zero means the default, and a NULL pointer means all the
   defaults. Reserved fields must be zero.
 - Times saturate at *TW_NEVER*. A timer due then is pending, and never fires.

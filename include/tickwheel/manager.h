@@ -2,18 +2,20 @@
  * Timers for any thread. A manager owns its timers, and calls them on its workers. A worker is your
  * own event loop, of any kind, or a thread that the manager starts. Link with -ltickwheel.
  *
- * Every call is safe from any thread, and from callbacks. On one of the manager's workers, a call
- * that would have to wait returns -EDEADLK instead. Other failures are negative errnos too, which
- * strerror(-error) describes, and change nothing but the count of refusals. A start, a reset and a
- * cancel wait for nothing but a lock that is held for a moment. No call is a cancellation point.
+ * Calls are safe from any thread, and from callbacks; tw_manager_free() has rules of its own. On
+ * one of the manager's workers, a call that would have to wait returns -EDEADLK instead. Other
+ * failures are negative errnos too, which strerror(-error) describes. A start, a reset and a cancel
+ * wait for nothing but a lock that is held for a moment. No call is a cancellation point.
+ *
+ * A call that fails changes nothing but the count of refusals, unless it says otherwise.
  *
  * On each worker, timers fire in a queue's order (see queue.h), whichever threads start them. One
  * start is before another if it had returned when the other began. A reset counts as a start.
  *
  * On your own loop, the worker is the thread that is running the loop or last ran it, and before
  * that the thread that made the manager. All code on that thread counts as being on a worker. So it
- * may start timers during a join, and must shut down with a timeout of 0. Every release runs there,
- * so the loop's state needs no lock.
+ * may start timers during TW_SHUTDOWN_JOIN, and must shut down with a timeout of 0. Every release
+ * runs there, so the loop's state needs no lock.
  *
  * A manager belongs to the copy of the library that made it. In a forked child an inherited manager
  * has no workers and calls nothing. Its calls return -ECHILD where they can fail, and none waits or
@@ -48,7 +50,7 @@ typedef struct tw_manager tw_manager;
 
 /*
  * Names one timer of one manager. It is never 0, and a stale id never names another of its timers.
- * Another manager's id names none either, but for a chance of at most 1 in 2^36 for each timer.
+ * An id from another manager matches a given timer with a chance of at most 1 in 2^36.
  */
 typedef uint64_t tw_id;
 
@@ -94,8 +96,8 @@ typedef struct tw_task {
     tw_task_fn fn;
     void *data;
 
-    /* Runs exactly once if the timer is accepted, when no callback is running and none will. That
-     * is inside the cancel, as tw_manager_cancel() says, or else on the worker. */
+    /* Runs exactly once if the timer is accepted, when no callback is running and none will. It
+     * runs on the worker, or inside a cancel: see tw_manager_cancel(). */
     void (*release)(void *data);
 
     /* Timers with the same key share a worker, so their calls never overlap. 0 is no key: such
@@ -125,22 +127,25 @@ typedef struct tw_manager_options {
     tw_worker_fn on_worker_stop;  /* on each worker, after its last release */
     void *data;                   /* for those two, and for `wake` */
 
-    /* For the callbacks of each worker thread: at least 32 KiB; by default 8 MiB, or Windows'. */
+    /* The stack that each worker thread has for callbacks: at least 32 KiB. The default is 8 MiB,
+     * and on Windows the system's. */
     size_t stack_size;
 
-    /* Only for a polled manager: tw_manager_timeout_ms() has become shorter. This is called on any
-     * thread, though never during a run, and under a lock of the manager's. So it must only signal
-     * the loop. It may not use the manager, or take a lock that you hold while you use it. */
+    /* Only for a polled manager: called when tw_manager_timeout_ms() has become shorter, on any
+     * thread, but never during a run. The manager holds a lock, so this must only signal the loop.
+     * It may not call the manager, or take a lock that any thread holds during such a call. */
     void (*wake)(void *data);
 
     uint64_t reserved[2]; /* must be zero */
 } tw_manager_options;
 
 /*
- * The modes of a shutdown, from the mildest to the harshest. The background timers that a mode
- * spares get -ECANCELED once no other timer is left. A join or a stop runs `on_worker_stop` when
- * the timers have ended, and then waits while your handles on the manager's own loops are active. A
- * join also waits, before that hook, for the timers of a queue that is attached to such a loop.
+ * The modes of a shutdown, from the mildest to the harshest. No mode waits for background timers:
+ * any that remain get -ECANCELED once no other timer is left.
+ *
+ * A join or a stop runs `on_worker_stop` when the timers have ended. On a manager with threads, it
+ * then waits while your handles on the workers' loops are active. A join also waits, before that
+ * hook, for the timers of a queue that is attached to such a loop.
  */
 typedef enum tw_shutdown {
     /* Timers fire as planned, and their callbacks may start more. */
@@ -171,9 +176,9 @@ enum {
  * must check uv_is_closing() before it closes one.
  *
  * Returns 0, -EINVAL for a bad option, -ENOTSUP for a clock that the system lacks, or why a worker
- * could not start, such as -EMFILE; then no hook has run. Two causes need a `stack_size`: after
- * mlockall() the default may pass the limit on locked memory, which is -EAGAIN, and a program's
- * thread-local variables must be smaller than it, or that is -EINVAL.
+ * could not start, such as -EMFILE; then no hook has run. Two of those errors are mended by setting
+ * `stack_size`. After mlockall(), the default stack may pass the limit on locked memory, which is
+ * -EAGAIN. Thread-local variables that are larger than the stack are -EINVAL.
  */
 TW_API int tw_manager_new(tw_manager **manager, const tw_manager_options *options);
 
@@ -183,8 +188,9 @@ TW_API int tw_manager_new(tw_manager **manager, const tw_manager_options *option
  *
  * Callbacks and releases run on the loop, after its I/O, and `on_worker_start` runs before this
  * returns. The manager keeps the loop alive until a shutdown has ended it, and never touches your
- * handles. A callback that closes the manager's handles, by a walk, aborts it. A new thread that
- * runs the loop is noticed just before its first I/O.
+ * handles. If a callback closes the manager's handles with uv_walk(), that begins
+ * TW_SHUTDOWN_ABORT. If another thread takes over the loop, it becomes the worker just before its
+ * first I/O.
  *
  * Returns as tw_manager_new() does, and -EINVAL for more than one worker. A failure may leave a
  * handle closing, so run the loop before you close it.
@@ -198,7 +204,8 @@ TW_API int tw_manager_attach(tw_manager **manager, struct uv_loop_s *loop,
  *
  * Call tw_manager_run() whenever tw_manager_fd() is readable. Or, with no descriptor, sleep for at
  * most tw_manager_timeout_ms(), and let the `wake` hook end that sleep. A thread becomes the worker
- * by a run, so a loop on another thread than the maker's should begin with one.
+ * when it calls tw_manager_run(). So if another thread made the manager, call that once as your
+ * loop begins.
  *
  * Returns 0, -EINVAL for a bad option or more than one worker, -ENOTSUP for a clock that the system
  * lacks, or -ENOMEM.
@@ -223,8 +230,9 @@ TW_API int tw_manager_fd(tw_manager *manager);
 TW_API int tw_manager_timeout_ms(tw_manager *manager);
 
 /*
- * Gives a polled manager one turn. That calls the timers that are due, and runs the releases that
- * are owed, each for as long as a queue's default pass. Call it after a batch of I/O events.
+ * Gives a polled manager one turn. It calls the timers that are due, and runs the releases that are
+ * owed. Each of those two jobs may last as long as a queue's default pass (see tw_queue_options),
+ * and the rest waits for the next run. Call it after a batch of I/O events.
  *
  * Returns the number of callbacks, which may be 0, -EBUSY during another run, or -EINVAL if the
  * manager is not polled. The run that ends a shutdown calls `on_worker_stop` and returns
@@ -237,8 +245,8 @@ TW_API int tw_manager_run(tw_manager *manager);
  * be NULL, and is stored before the callback can run.
  *
  * A timer takes 88 bytes on a 64-bit machine. A page goes back to the system within about a second
- * of the end of its timers. Each of the first 128 pairs of a calling thread and a worker may take
- * 500 KiB of address space, which mlockall() would lock.
+ * of the end of its timers. Each pair of a calling thread and a worker, up to 128 pairs, also takes
+ * about 600 KiB of address space, which mlockall() would lock.
  *
  * Returns 0, -EINVAL, -ENOMEM, -EAGAIN at `max_pending`, or -ESHUTDOWN. A refusal calls nothing.
  */
@@ -249,17 +257,19 @@ TW_API int tw_manager_schedule(tw_manager *manager, tw_ns delay, tw_ns period, t
  * Starts all of `count` timers, or none, as tw_manager_schedule() does. Their delays count from one
  * clock read. `ids` may be NULL; each id is stored before its own callback can run.
  *
- * A timer whose release has to run on the worker is also -EAGAIN while the worker is far behind
- * with those of cancelled timers. With `max_pending`, that is while more are owed than the larger
- * of that limit and 65,536. Otherwise it is while a thread's timers owe about a million more than
- * it has ever had pending.
+ * It also returns -EAGAIN while the worker is far behind with the releases of cancelled timers, but
+ * only for a task whose release has to run on the worker. With `max_pending`, the worker may owe
+ * that many releases, or 65,536 if that is more. Without it, the worker may owe each thread about a
+ * million more releases than that thread has ever had timers pending.
  */
 TW_API int tw_manager_submit(tw_manager *manager, const tw_task *tasks, size_t count, tw_id *ids);
 
 /*
- * Moves the next call to `delay` from now. While the callback runs, that arms one more call, unless
- * the callback returns TW_TASK_DONE. So a job that must rest between long runs resets itself at its
- * end. The answer does not tell whether the callback has begun; only a cancel's does.
+ * Moves a timer's next call, so that it is due after `delay`. While the callback runs, that arms
+ * one more call, unless the callback returns TW_TASK_DONE. So a job that must rest between long
+ * runs resets itself at its end. The answer does not tell whether the callback has begun; only a
+ * cancel's does.
+ *
  * Returns 0, -ENOENT if the timer has ended or was cancelled, or -ESHUTDOWN if a shutdown is ending
  * it.
  */
@@ -278,23 +288,24 @@ TW_API int tw_manager_set_period(tw_manager *manager, tw_id id, tw_ns period);
  * Ends a timer for good, and at once makes room for another under `max_pending`. It never waits.
  * Returns TW_CANCEL_OK, TW_CANCEL_RUNNING, or -ENOENT if the timer has ended.
  *
- * With TW_CANCEL_OK this call has run `release`, so hold no lock that the release takes. That
- * release may use the manager, or free it, and no shutdown waits for it.
+ * On a polled or an attached manager, the loop runs `release`. On a manager with threads, the
+ * worker runs it after TW_CANCEL_RUNNING, or if the task has TW_FLAG_RELEASE_ON_WORKER. Either does
+ * so promptly, perhaps before this returns.
  *
- * The worker runs the release instead after TW_CANCEL_RUNNING, with TW_FLAG_RELEASE_ON_WORKER, and
- * whenever it is your own loop. It does so promptly, perhaps before this returns.
+ * Otherwise TW_CANCEL_OK means that this call has run the release, so hold no lock that the release
+ * takes. That release may use the manager, or free it, and no shutdown waits for it.
  */
 TW_API int tw_manager_cancel(tw_manager *manager, tw_id id);
 
 /*
- * As tw_manager_cancel(), but returns only once a running callback has. It does not wait for
+ * As tw_manager_cancel(), but also waits for a running callback to return. It does not wait for
  * a release that the worker runs. The timer is cancelled even if the answer is -EDEADLK.
  */
 TW_API int tw_manager_cancel_wait(tw_manager *manager, tw_id id);
 
 /*
- * Stores the time until the next call: 0 when due, or during the last. Returns 0, -ENOENT, or
- * -EINVAL if `remaining` is NULL.
+ * Stores the time until the next call: 0 if it is due, or if the last call is running. Returns 0,
+ * -ENOENT, or -EINVAL if `remaining` is NULL.
  */
 TW_API int tw_manager_remaining(tw_manager *manager, tw_id id, tw_ns *remaining);
 
@@ -302,7 +313,7 @@ TW_API int tw_manager_remaining(tw_manager *manager, tw_id id, tw_ns *remaining)
  * Moves the manual clock, and returns when all that was due has run, releases included. Workers
  * pass each tick together, and timers on this clock fire at no other time. During the advance, a
  * timer that any thread starts with no delay fires on the next tick. If a thread that is no worker
- * cancels a timer meanwhile, that release may come after it.
+ * cancels a timer meanwhile, that release may run after this returns.
  *
  * On the thread of your own loop, outside a callback, this makes the calls itself, so a test needs
  * no second thread. A shutdown still needs a run of the loop in order to end.
@@ -363,17 +374,18 @@ TW_API int tw_manager_shutdown(tw_manager *manager, tw_shutdown mode, tw_ns time
  * than a worker may still use the manager, unless it is waiting in a shutdown or an advance, or is
  * returning from the start, reset or cancel that has caused this callback or release.
  *
- * On a worker's thread it waits for the other workers. That worker's last calls, releases and stop
- * hook run after the callback returns, and may still use `event->manager`.
+ * From a callback on a worker thread, it waits only for the other workers. This worker's last
+ * calls, releases and stop hook run after the callback returns, and may still use `event->manager`.
  *
- * Free a polled or an attached manager on its loop's thread, or on any once the loop has stopped.
- * A polled one makes its last calls and releases before this returns. From a callback, that run
- * makes them instead and returns -ESHUTDOWN, and the manager is then gone.
+ * Free a polled or an attached manager on its loop's thread, or on any once the loop has stopped. A
+ * polled one makes its last calls and releases before this returns. If you free it from a callback,
+ * then tw_manager_run() makes them and returns -ESHUTDOWN, and the manager is gone.
  *
  * Free an attached manager before uv_loop_close(). It does not wait: uv_run() makes the last calls
- * and runs the releases, with no I/O between them, so their data must live until then. If a walker
- * has closed the manager's handles and the loop has run since, this call does that itself. It is
- * then safe even after uv_loop_close(), though the callbacks must not use `event->loop`.
+ * and runs the releases, with no I/O between them, so their data must live until then. If a
+ * uv_walk() has closed the manager's handles and the loop has run since, this call makes them
+ * itself. It is then safe even after uv_loop_close(), though the callbacks must not use
+ * `event->loop`.
  */
 TW_API void tw_manager_free(tw_manager *manager);
 

@@ -9,9 +9,9 @@
  * that of their deadlines. Deadlines that had passed by the queue's latest clock read all count as
  * the tick of that read, so they too fire in the order of start.
  *
- * Calls on a timer cannot fail, and take constant time, but for one that notices a step back of the
- * wall clock. Once there is a descriptor, a start or an extend that makes the next wake-up earlier
- * sets it with a system call, except from a callback.
+ * Calls on a timer cannot fail, and take constant time; tw_clock has an exception for the wall
+ * clock. Once there is a descriptor, a start or an extend that makes the next wake-up earlier sets
+ * it with a system call, except from a callback.
  */
 #ifndef TICKWHEEL_QUEUE_H
 #define TICKWHEEL_QUEUE_H
@@ -75,8 +75,8 @@ typedef enum tw_clock {
 
 /*
  * What a periodic timer does after a stall: a call that comes a period or more after its planned
- * time. That time includes rounding and slack, so they skip no period of a tick or more. A first
- * deadline far in the past is a stall too.
+ * time. The planned time includes rounding and slack, so those alone never skip a period of a tick
+ * or more. A first deadline far in the past is a stall too.
  */
 typedef enum tw_missed {
     TW_MISSED_SKIP,  /* call once, and stay on the grid */
@@ -92,9 +92,9 @@ typedef enum tw_missed {
  *
  * By default a pass may take 1 ms, and then as long again as the loop had kept the work waiting. So
  * passes are short on a quiet loop, and get at least half of a busy one if they need it. Callbacks
- * that take over 10 us each get three times that wait besides, up to 100 ms. One long wait alone
- * counts for nothing, and nor do the passes of other queues and managers on the same thread. On the
- * manual clock the default is a budget of 1024.
+ * that take over 10 us each get three times that wait besides, up to 100 ms. A single long wait
+ * does not lengthen a pass, and neither does time spent in other queues and managers on the same
+ * thread. On the manual clock the default is a budget of 1024.
  *
  * A budget replaces all that with a cap on the callbacks and moves. It does not bound lateness: a
  * loop that takes 20 ms for an iteration makes only 50 passes in a second.
@@ -156,9 +156,10 @@ TW_API void tw_queue_free(tw_queue *queue);
 TW_API void tw_queue_clear(tw_queue *queue, tw_timer_fn each);
 
 /*
- * A descriptor that is readable when there is work, for level or edge triggering. It may be early,
- * and is prompt after a step or a suspend. The queue makes it on first use and owns it: do not read
- * or close it. It is closed on exec, and is never 0, 1 or 2.
+ * A descriptor that is readable when there is work, for level or edge triggering. It may be early.
+ * It wakes you at once if a suspend, or a step of the wall clock, makes a timer due. The queue
+ * makes it on first use and owns it: do not read or close it. It is closed on exec, and is never 0,
+ * 1 or 2.
  *
  * Returns -EINVAL on the manual clock, -ENOTSUP outside Linux or under TW_PORTABLE, or the error of
  * timerfd_create() or timerfd_settime(). If the system only later refuses to set the descriptor,
@@ -184,7 +185,7 @@ TW_API int tw_queue_timeout_ms(tw_queue *queue);
 
 /*
  * When to make the next pass, on the queue's clock, or TW_NEVER. It is in the past while work is
- * waiting. A loop that sleeps until then must see to steps and suspends itself.
+ * waiting. A loop that sleeps until then must itself notice a suspend, or a step of the wall clock.
  */
 TW_API tw_ns tw_queue_next_wake(tw_queue *queue);
 
@@ -277,8 +278,8 @@ TW_API void tw_timer_start_at(tw_queue *queue, tw_timer *timer, tw_ns deadline, 
 
 /*
  * Refreshes an idle timeout: like tw_timer_start(), but it keeps the period, and is cheaper when
- * the deadline moves later. It starts an idle timer. The timer's place among those of the same tick
- * is left open.
+ * the deadline moves later. It starts an idle timer. An extended timer may fire in any order among
+ * those of the same tick.
  */
 TW_API void tw_timer_extend(tw_queue *queue, tw_timer *timer, tw_ns delay);
 

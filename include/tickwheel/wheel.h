@@ -71,8 +71,9 @@ typedef struct tw_entry {
 } tw_entry;
 
 /*
- * As an expiry, it gets an idle entry, and may start, extend and cancel any entry, and free any
- * that is idle. It may not advance or free the wheel.
+ * A callback that is given an entry. When it is called for an expiry, the entry is idle. It may
+ * then start, extend and cancel any entry, and free any that is idle. It may not advance or free
+ * the wheel.
  */
 typedef void (*tw_expire_fn)(tw_entry *entry, void *context);
 
@@ -112,7 +113,7 @@ TW_API void tw_wheel_start(tw_wheel *wheel, tw_entry *entry, uint64_t deadline);
 
 /*
  * Like tw_wheel_start(), but pushing a distant deadline further back only writes to the entry.
- * The deadline is kept exactly; only the entry's place among equal deadlines is left open.
+ * The deadline is kept exactly, but among equal deadlines the entry may expire in any order.
  */
 TW_API void tw_wheel_extend(tw_wheel *wheel, tw_entry *entry, uint64_t deadline);
 
