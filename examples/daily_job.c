@@ -126,7 +126,8 @@ int main(void)
     tw_queue *queue;
     tw_uv *adapter;
 
-    check(loop == NULL ? UV_ENOMEM : tw_queue_new(&queue, &options), "make the loop and the queue");
+    check(loop == NULL ? UV_ENOMEM : 0, "make the loop");
+    check(tw_queue_new(&queue, &options), "make the queue");
     check(tw_uv_attach(&adapter, loop, queue), "attach the queue");
     check(uv_signal_init(loop, &interrupt), "make a signal handle");
     check(uv_signal_start(&interrupt, on_interrupt, SIGINT), "catch Ctrl-C");

@@ -132,7 +132,8 @@ int main(void)
 #ifdef SIGPIPE
     signal(SIGPIPE, SIG_IGN); /* or a write to a peer that has gone would end the program */
 #endif
-    check(loop == NULL ? UV_ENOMEM : tw_queue_new(&queue, NULL), "make the loop and the queue");
+    check(loop == NULL ? UV_ENOMEM : 0, "make the loop");
+    check(tw_queue_new(&queue, NULL), "make the queue");
     check(tw_uv_attach(&adapter, loop, queue), "attach the queue");
     loop->data = queue;
     open_connection(queue, loop, connect_client(queue, loop, &silent));

@@ -141,7 +141,8 @@ int main(void)
     tw_queue *queue;
     tw_uv *adapter;
 
-    check(loop == NULL ? UV_ENOMEM : tw_queue_new(&queue, NULL), "make the loop and the queue");
+    check(loop == NULL ? UV_ENOMEM : 0, "make the loop");
+    check(tw_queue_new(&queue, NULL), "make the queue");
     check(tw_uv_attach(&adapter, loop, queue), "attach the queue");
     tw_queue_on_slow(queue, SLOW_CALL, log_slow_call, NULL);
     start_timers(queue);
