@@ -24,7 +24,7 @@ using TaskResult = tw_task_result;
 
 /* A tw_manager_options whose tick is a duration. Zero in any field means its default. */
 struct ManagerOptions {
-    unsigned workers = 0;
+    unsigned workers = 0; /* a tw_clock would pass for this number, so set `clock` by name */
     Duration tick{};
     tw_clock clock = TW_CLOCK_MONOTONIC;
     size_t max_pending = 0;
@@ -35,12 +35,13 @@ struct ManagerOptions {
     void (*wake)(void *data) = nullptr;
 };
 
-/* An optional key. It refuses a flag or a policy, which `TaskOptions{flag}` would put here. */
+/* An optional key. It refuses a flag, a policy or a result, which `{flag}` would put here. */
 struct TaskKey : std::optional<uint64_t> {
     using optional::optional;
     constexpr TaskKey(optional key = {}) : optional(key) {}
     TaskKey(decltype(TW_FLAG_BACKGROUND)) = delete;
     TaskKey(tw_missed) = delete;
+    TaskKey(TaskResult) = delete;
 };
 
 /* The other fields of a tw_task. */
@@ -145,8 +146,8 @@ class Manager
 {
 public:
     /*
-     * Starts the workers, by default one. A failure throws a std::system_error that names the bad
-     * option, if there is one. The form with `error` sets that instead, and leaves it empty.
+     * Starts the workers, by default one. A failure, as in polled() and attach(), throws a
+     * std::system_error that names any bad option. With `error` it sets that, and leaves it empty.
      */
     Manager() : Manager(1) {}
     explicit Manager(unsigned workers, tw_clock clock = TW_CLOCK_MONOTONIC)
@@ -154,6 +155,7 @@ public:
     {
     }
     explicit Manager(const tw_manager_options &options) : Manager(Threads(), options, nullptr) {}
+    Manager(tw_clock clock, std::error_code &error) : Manager(Threads(), native(clock), &error) {}
     Manager(const ManagerOptions &options, std::error_code &error)
         : Manager(Threads(), native(options), &error)
     {
@@ -170,37 +172,35 @@ public:
     }
 
     /*
-     * Makes a manager with no thread, whose worker is whichever calls run(), and fails as a
-     * constructor does. It needs no libuv. `options` are ManagerOptions, a tw_manager_options, or
-     * a tw_clock. Wait for fd(), or else for timeout_ms() and the options' `wake`.
+     * Makes a manager with no thread and no libuv, whose worker is whichever calls run(). `options`
+     * may be a tw_manager_options too. Wait for fd(), or else for timeout_ms() and their `wake`.
      */
     template <typename Options = ManagerOptions>
-    static Manager polled(const Options &options = {})
+    [[nodiscard]] static Manager polled(const Options &options = {})
     {
         return {Polled(), native(options), nullptr};
     }
 
-    static Manager polled(const ManagerOptions &options, std::error_code &error)
+    [[nodiscard]] static Manager polled(tw_clock clock) { return polled(native(clock)); }
+    [[nodiscard]] static Manager polled(const ManagerOptions &options, std::error_code &error)
     {
         return {Polled(), native(options), &error};
     }
 
-    /*
-     * Makes a manager whose one worker is a libuv loop, and fails as a constructor does. After its
-     * destructor, let uv_run() finish.
-     */
-    static Manager attach(uv_loop_s *loop, const tw_manager_options &options = {})
+    /* Makes a manager whose one worker is a libuv loop. After ~Manager(), let uv_run() finish. */
+    [[nodiscard]] static Manager attach(uv_loop_s *loop, const tw_manager_options &options = {})
     {
         return {loop, options, nullptr};
     }
 
     template <typename Options = ManagerOptions>
-    static Manager attach(uv_loop_s *loop, const Options &options)
+    [[nodiscard]] static Manager attach(uv_loop_s *loop, const Options &options)
     {
         return {loop, native(options), nullptr};
     }
 
-    static Manager attach(uv_loop_s *loop, const ManagerOptions &options, std::error_code &error)
+    [[nodiscard]] static Manager attach(uv_loop_s *loop, const ManagerOptions &options,
+                                        std::error_code &error)
     {
         return {loop, native(options), &error};
     }

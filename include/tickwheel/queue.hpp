@@ -9,7 +9,7 @@ TW_BEGIN_NAMESPACE_
 /* A tw_queue_options whose tick is a duration. Zero in any field means its default. */
 struct QueueOptions {
     Duration tick{};
-    size_t budget = 0;
+    size_t budget = 0; /* a tw_clock would pass for this number, so set `clock` by name */
     tw_clock clock = TW_CLOCK_MONOTONIC;
     void *data = nullptr;
 };

@@ -80,7 +80,7 @@ public:
 
     /*
      * No call begins after this until the next start, and a call that is running can no longer
-     * start the timer. It never waits for the callback.
+     * start the timer. It never waits for the callback. Unlike a Timer's, its success is 0.
      * Returns TW_CANCEL_OK, TW_CANCEL_RUNNING if a call is running, or -ENOENT if it was idle.
      */
     int cancel() noexcept

@@ -175,6 +175,23 @@ TEST(timers_follow_a_manager_and_leave_the_old_one_empty)
 }
 /* NOLINTEND(bugprone-use-after-move,clang-analyzer-cplusplus.Move) */
 
+TEST(a_clock_alone_in_braces_is_no_number_of_workers)
+{
+    std::error_code error;
+
+#pragma GCC diagnostic push
+#ifdef __clang__
+#pragma GCC diagnostic ignored "-Wbraced-scalar-init"
+#endif
+    Manager threaded({TW_CLOCK_MANUAL}, error);
+    Manager polled = Manager::polled({TW_CLOCK_MANUAL});
+#pragma GCC diagnostic pop
+
+    assert_int_equal(error.value(), 0);
+    assert_int_equal(threaded.advance(1s), 0);
+    assert_int_equal(polled.advance(1s), 0);
+}
+
 TEST(a_bad_option_throws_its_name)
 {
     ManagerOptions small_stack;
