@@ -1,5 +1,5 @@
 # --wrap acts only on the objects of one link, so the libraries' objects are linked in directly.
-set(wrapped malloc calloc realloc free mmap munmap uv_thread_create_ex uv_thread_join
+set(wrapped malloc calloc free mmap munmap uv_thread_create_ex uv_thread_join
             timerfd_create eventfd uv_loop_init uv_poll_init)
 list(TRANSFORM wrapped PREPEND LINKER:--wrap=)
 

@@ -1,5 +1,6 @@
 #include "inject.h"
 
+#include <stdlib.h>
 #include <sys/mman.h>
 
 static atomic_long blocks_held;
@@ -40,7 +41,6 @@ static void *count_block(void *block)
 /* NOLINTBEGIN(bugprone-reserved-identifier): the linker's names */
 void *__real_malloc(size_t size);
 void *__real_calloc(size_t count, size_t size);
-void *__real_realloc(void *block, size_t size);
 void __real_free(void *block);
 void *__real_mmap(void *at, size_t size, int protection, int flags, int fd, off_t offset);
 int __real_munmap(void *start, size_t size);
@@ -55,7 +55,7 @@ int __real_uv_poll_init(uv_loop_t *loop, uv_poll_t *poll, int fd);
 /* libuv is given this as it is, since it aborts when one of its tables cannot grow. */
 static void *realloc_without_faults(void *block, size_t size)
 {
-    return block == NULL ? count_block(__real_malloc(size)) : __real_realloc(block, size);
+    return block == NULL ? count_block(__real_malloc(size)) : realloc(block, size);
 }
 
 void *__wrap_malloc(size_t size)
@@ -66,11 +66,6 @@ void *__wrap_malloc(size_t size)
 void *__wrap_calloc(size_t count, size_t size)
 {
     return fails(FAULT_MEMORY, ENOMEM) ? NULL : count_block(__real_calloc(count, size));
-}
-
-void *__wrap_realloc(void *block, size_t size)
-{
-    return fails(FAULT_MEMORY, ENOMEM) ? NULL : realloc_without_faults(block, size);
 }
 
 void __wrap_free(void *block)

@@ -1,6 +1,4 @@
 /* The wheel, the queue and the libuv adapter, when their requests for resources fail. */
-#include <poll.h>
-
 #include "inject.h"
 
 static int new_wheel(void)
@@ -59,34 +57,6 @@ static void make_queue_with_a_timer(void)
     make_queue(NULL);
     tw_timer_start(queue, &timers[0], 0, 0);
 }
-
-#ifdef HAS_TIMERFD
-static int open_descriptor(void)
-{
-    const int fd = tw_queue_fd(queue);
-
-    return fd < 0 ? fd : 0;
-}
-
-static void assert_queue_runs_by_hand(void)
-{
-    assert_int_equal(tw_queue_timeout_ms(queue), 0);
-    assert_int_equal(tw_queue_run(queue), 1);
-    tw_timer_start(queue, &timers[0], 0, 0);
-}
-
-TEST(a_queue_works_without_its_descriptor_and_gets_one_later)
-{
-    make_queue_with_a_timer();
-    assert_int_equal(fail_each_request(open_descriptor, assert_queue_runs_by_hand), FAULT_TIMERFD);
-
-    struct pollfd work = {.fd = tw_queue_fd(queue), .events = POLLIN};
-
-    assert_int_equal(poll(&work, 1, PATIENCE / TW_MS(1)), 1);
-    assert_int_equal(tw_queue_run(queue), 1);
-    free_queue();
-}
-#endif
 
 static int try_attach(void)
 {

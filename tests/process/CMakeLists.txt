@@ -6,7 +6,7 @@ target_compile_definitions(process_runner PUBLIC _GNU_SOURCE
   UNDER_ASAN=$<STREQUAL:${CMAKE_MATCH_1},address> UNDER_TSAN=$<STREQUAL:${CMAKE_MATCH_1},thread>)
 
 tickwheel_test(events SOURCES ending.c fork.c fork_loop.c signals.c threads.c
-  LIBRARIES process_runner)
+  LIBRARIES process_runner ${CMAKE_DL_LIBS})
 tickwheel_test(resources SOURCES descriptors.c memory.c streams.c
   LIBRARIES process_runner ${CMAKE_DL_LIBS})
 tickwheel_test(before_main SOURCES before_main.c LIBRARIES uv_guests)

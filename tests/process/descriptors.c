@@ -1,5 +1,4 @@
 /* How many descriptors each part holds, and really running out of them, inside libuv too. */
-#include <fcntl.h>
 #include <sys/eventfd.h>
 #include <sys/resource.h>
 
@@ -40,15 +39,6 @@ enum { LIMIT = 128, PLENTY = 32 };
 
 static unsigned spare;
 static unsigned kept_by_libuv;
-
-static unsigned count_inheritable(void)
-{
-    unsigned count = 0;
-
-    for (int fd = 0; fd < LIMIT; fd++)
-        count += fcntl(fd, F_GETFD) == 0;
-    return count;
-}
 
 static int try_to_use_a_manager(void)
 {
@@ -97,4 +87,23 @@ TEST(a_manager_is_refused_cleanly_at_every_count_of_free_descriptors)
     kept_by_libuv = 0;
     for (spare = 0; spare <= PLENTY; spare++)
         in_child(try_with_only_the_spare_descriptors);
+}
+
+static unsigned walk_own_loop(const tw_event *event, void *data)
+{
+    close_every_handle(event->loop);
+    start_task(TW_MS(1), count_call);
+    return TW_TASK_DONE;
+}
+
+TEST(a_worker_goes_on_after_a_walk_though_it_can_get_no_new_descriptor)
+{
+    assert_int_equal(try_manager((tw_manager_options){.workers = 1}), 0);
+    assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){0, LIMIT}), 0);
+    start_task(0, walk_own_loop);
+    await_count(&releases, 2);
+    assert_int_equal(expiries, 1);
+
+    /* LeakSanitizer could open no file at exit(). */
+    _exit(0);
 }

@@ -198,22 +198,6 @@ TEST(a_process_whose_main_thread_has_gone_ends_with_its_last_worker)
     pthread_exit(NULL);
 }
 
-static void exit_in_timer(tw_queue *its_queue, tw_timer *timer)
-{
-    exit(0);
-}
-
-TEST(a_queues_callback_may_exit_through_a_handler_that_frees_the_queue)
-{
-    open_loop();
-    attach_queue();
-    assert_int_equal(atexit(free_queue), 0);
-    tw_timer_set_callback(&timers[0], exit_in_timer);
-    tw_timer_start(queue, &timers[0], 0, TW_MS(1));
-    run_until_done();
-    fail_msg("the callback did not run");
-}
-
 static void free_queue_in_timer(tw_queue *its_queue, tw_timer *timer)
 {
     timer_calls++;

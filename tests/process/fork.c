@@ -1,4 +1,6 @@
 /* Forking a process that has a manager. */
+#include <dlfcn.h>
+
 #include "runner.h"
 
 static tw_id distant_id;
@@ -98,6 +100,33 @@ TAGGED_TEST(a_child_waits_for_no_lock_that_the_fork_caught_held, ANY_DRIVER)
     start_task(0, count_call);
     assert_parent_goes_on();
 }
+
+#ifndef HAS_TIMERFD
+static bool forks_in_next_write;
+
+/* uv_async_send() calls this when it is halfway, and a close of its handle would wait for it. */
+ssize_t write(int fd, const void *buf, size_t n)
+{
+    ssize_t (*real)(int, const void *, size_t) = NULL;
+
+    if (driver == ATTACHED && forks_in_next_write) {
+        forks_in_next_write = false;
+        in_child(be_refused_and_free);
+    }
+    *(void **)&real = dlsym(RTLD_NEXT, "write");
+    return real(fd, buf, n);
+}
+
+TAGGED_TEST(nor_for_a_wake_up_that_the_fork_caught_halfway, ATTACHED)
+{
+    start_with_timers();
+    drive_until(&expiries, 1);
+    iterate();
+    forks_in_next_write = true;
+    start_task(0, count_call);
+    assert_false(forks_in_next_write);
+}
+#endif
 
 static unsigned fork_in_callback(const tw_event *event, void *data)
 {

@@ -15,20 +15,15 @@ static void assert_timer_fires(void)
 }
 
 /* Once the loop has run, its descriptors are in its epoll set, which a child shares. */
-static void start_timer(bool after_a_run)
-{
-    open_loop();
-    attach_queue();
-    tw_timer_start(queue, &timers[0], AN_HOUR, 0);
-    if (after_a_run)
-        iterate();
-    tw_timer_start(queue, &timers[0], A_WHILE, 0);
-}
-
 static void assert_parent_survives(void (*child)(void))
 {
     for (int after_a_run = 0; after_a_run <= 1; after_a_run++) {
-        start_timer(after_a_run);
+        open_loop();
+        attach_queue();
+        tw_timer_start(queue, &timers[0], AN_HOUR, 0);
+        if (after_a_run)
+            iterate();
+        tw_timer_start(queue, &timers[0], A_WHILE, 0);
         in_child(child);
         assert_timer_fires();
     }
@@ -91,12 +86,6 @@ static void limit_descriptors(rlim_t most)
     assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){most, 128}), 0);
 }
 
-static void free_with_no_free_descriptor(void)
-{
-    limit_descriptors(0);
-    free_queue();
-}
-
 static void fire_with_no_free_descriptor(void)
 {
     fork_loop();
@@ -106,15 +95,23 @@ static void fire_with_no_free_descriptor(void)
 
 TEST(a_child_with_no_free_descriptor_does_not_silence_its_parent)
 {
-    assert_parent_survives(free_with_no_free_descriptor);
     assert_parent_survives(fire_with_no_free_descriptor);
 }
 
-/* The parent uses its loop no more, as if it had exited. */
+static void start_timer_and_fire(void)
+{
+    tw_timer_start(queue, &timers[0], A_WHILE, 0);
+    assert_timer_fires();
+}
+
+/* The parent uses its loop no more, as if it had exited, and its timerfd stays quiet. */
 TEST(a_daemon_can_go_on_with_the_loop_that_it_inherited)
 {
-    start_timer(true);
-    in_child(assert_timer_fires);
+    open_loop();
+    attach_queue();
+    tw_timer_start(queue, &timers[0], AN_HOUR, 0);
+    iterate();
+    in_child(start_timer_and_fire);
 }
 
 /* Only the child returns from this. Its parent ends with its status. */

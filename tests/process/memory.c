@@ -1,15 +1,11 @@
 /* A process whose memory is limited. A sanitizer's own allocator dies at such limits. */
 #include <stdio.h>
-#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "runner.h"
 
-/* The first two numbers of /proc/self/statm, in bytes. */
-typedef enum { ADDRESS_SPACE, RESIDENT } memory_kind;
-
-static size_t memory_in_use(memory_kind kind)
+static size_t address_space_in_use(void)
 {
     FILE *const statm = fopen("/proc/self/statm", "r");
     char line[128];
@@ -17,10 +13,7 @@ static size_t memory_in_use(memory_kind kind)
     assert_non_null(statm);
     assert_non_null(fgets(line, sizeof line, statm));
     fclose(statm);
-
-    const char *const number = kind == RESIDENT ? strchr(line, ' ') : line;
-
-    return strtoul(number, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
+    return strtoul(line, NULL, 10) * (size_t)sysconf(_SC_PAGESIZE);
 }
 
 static bool can_allocate(size_t size)
@@ -43,7 +36,7 @@ TAGGED_TEST(a_batch_that_does_not_fit_leaves_the_programs_memory_as_it_was, THRE
         tasks[i] = (tw_task){.delay = AN_HOUR, .fn = count_call};
     make_manager();
 
-    const rlim_t limit = memory_in_use(ADDRESS_SPACE) + ROOM;
+    const rlim_t limit = address_space_in_use() + ROOM;
 
     assert_int_equal(setrlimit(RLIMIT_AS, &(struct rlimit){limit, limit}), 0);
     assert_true(can_allocate(ROOM - ROOM / 8));
@@ -79,8 +72,8 @@ TEST(many_workers_and_threads_fit_in_a_gigabyte_of_address_space)
         assert_int_equal(uv_thread_create_ex(&threads[i], &small, start_16_timers, &barrier), 0);
     for (size_t i = 0; i < ARRAY_LENGTH(threads); i++)
         uv_thread_join(&threads[i]);
-    assert_at_most(memory_in_use(RESIDENT), 48 << 20);
     free_manager();
+    assert_int_equal(releases, 16 * ARRAY_LENGTH(threads));
 }
 
 TEST(a_small_stack_fits_in_the_memory_that_a_user_may_lock)

@@ -1,5 +1,6 @@
 #include "runner.h"
 
+#include <fcntl.h>
 #include <signal.h>
 #include <stdio.h>
 #include <string.h>
@@ -65,6 +66,15 @@ pthread_t start_thread(void *(*run)(void *), void *argument)
 
     assert_int_equal(pthread_create(&thread, NULL, run, argument), 0);
     return thread;
+}
+
+unsigned count_inheritable(void)
+{
+    unsigned count = 0;
+
+    for (int fd = 0; fd < 128; fd++)
+        count += fcntl(fd, F_GETFD) == 0;
+    return count;
 }
 
 static void run_in_new_process(const test_case *test)

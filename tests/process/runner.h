@@ -26,4 +26,7 @@ void in_child(void (*run)(void));
 
 pthread_t start_thread(void *(*run)(void *), void *argument);
 
+/* The descriptors that an exec would leave open. */
+unsigned count_inheritable(void);
+
 #endif

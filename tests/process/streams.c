@@ -61,7 +61,11 @@ static void use_queue(void)
 {
     open_loop();
     close_streams();
+
+    const unsigned inheritable = count_inheritable();
+
     attach_queue();
+    assert_int_equal(count_inheritable(), inheritable);
     tw_timer_start(queue, &timers[0], TW_MS(1), 0);
     run_until(&timer_calls, 1);
     assert_still_closed();
@@ -121,6 +125,9 @@ int timerfd_create(clockid_t clock_id, int flags)
 
     if (racing && timerfds++ == 0) {
         assert_int_equal(fd, STDIN_FILENO);
+
+        /* A child that is forked just now must not wait for this call to end. */
+        in_child(attach_queue);
         maker = start_thread(make_manager_aside, NULL);
         sleep_for(A_WHILE);
     }

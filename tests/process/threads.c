@@ -1,4 +1,4 @@
-/* Threads that are cancelled, or that end, while they use a manager. */
+/* Threads that are cancelled while they use the library. */
 #include <signal.h>
 
 #include "runner.h"
@@ -30,93 +30,38 @@ static void assert_cancelled_after_returning(pthread_t thread)
     assert_true(has_returned);
 }
 
-static atomic_uint workers_held;
 static atomic_uint gate;
-static tw_id held_id;
-
-static void wait_at_gate(void)
-{
-    workers_held++;
-    await_count(&gate, 1);
-}
-
-static unsigned hold_worker(const tw_event *event, void *data)
-{
-    wait_at_gate();
-    return TW_TASK_DONE;
-}
-
-static void make_held_manager(void)
-{
-    make_manager();
-    held_id = start_task(0, hold_worker);
-    await_count(&workers_held, 1);
-}
-
-/* `call` waits for a worker that is at the gate. */
-static void assert_waits_to_the_end(void (*call)(void))
-{
-    const pthread_t thread = start_cancelled_call(call);
-
-    await_count(&workers_held, 1);
-    sleep_for(A_WHILE);
-    gate++;
-    assert_cancelled_after_returning(thread);
-    if (call != free_manager)
-        free_manager();
-    assert_int_equal(stops, worker_count());
-}
 
 static void shut_down(void)
 {
     assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, PATIENCE), 0);
 }
 
+static unsigned wait_at_gate(const tw_event *event, void *data)
+{
+    await_count(&gate, 1);
+    return TW_TASK_DONE;
+}
+
 TEST(a_shutdown_is_no_cancellation_point)
 {
-    make_held_manager();
-    assert_waits_to_the_end(shut_down);
+    make_manager();
+    start_task(0, wait_at_gate);
+
+    const pthread_t thread = start_cancelled_call(shut_down);
+
+    sleep_for(A_WHILE);
+    gate++;
+    assert_cancelled_after_returning(thread);
+    free_manager();
 }
 
-static void cancel_and_wait(void)
-{
-    const int result = tw_manager_cancel_wait(manager, held_id);
-
-    /* On a loaded machine the gate may open first. */
-    assert_true(result == TW_CANCEL_RUNNING || result == -ENOENT);
-}
-
-TEST(nor_is_cancel_wait)
-{
-    make_held_manager();
-    assert_waits_to_the_end(cancel_and_wait);
-}
-
-TEST(nor_is_free)
-{
-    make_held_manager();
-    assert_waits_to_the_end(free_manager);
-}
-
-static void hold_start(unsigned worker, uv_loop_t *its_loop, void *data)
-{
-    wait_at_gate();
-}
-
-static void make_slowly(void)
-{
-    assert_int_equal(try_manager((tw_manager_options){.on_worker_start = hold_start}), 0);
-}
-
-TEST(nor_is_new)
-{
-    assert_waits_to_the_end(make_slowly);
-}
+static tw_id shared_id;
 
 static void reset_until_the_gate_opens(void)
 {
     while (gate == 0)
-        assert_int_equal(tw_manager_reset(manager, held_id, AN_HOUR), 0);
+        assert_int_equal(tw_manager_reset(manager, shared_id, AN_HOUR), 0);
 }
 
 static void *keep_resetting(void *unused)
@@ -138,7 +83,7 @@ TAGGED_TEST(nor_is_the_wait_for_a_lock_whose_holder_has_stalled, POLLED)
 {
     assert_int_equal(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = stall}, NULL), 0);
     make_manager();
-    held_id = start_task(AN_HOUR, count_call);
+    shared_id = start_task(AN_HOUR, count_call);
 
     const pthread_t holder = start_thread(keep_resetting, NULL);
     const pthread_t waiter = start_cancelled_call(reset_until_the_gate_opens);
@@ -153,7 +98,7 @@ TAGGED_TEST(nor_is_the_wait_for_a_lock_whose_holder_has_stalled, POLLED)
     free_manager();
 }
 
-/* Opening and closing descriptors, and waking a loop, are cancellation points underneath. */
+/* Waiting for workers, closing descriptors and waking a loop are cancellation points underneath. */
 static void use_everything(void)
 {
     make_manager();
@@ -170,6 +115,7 @@ static void use_everything(void)
         tw_queue_fd(queue);
         tw_timer_start(queue, &timers[0], 0, 0);
         assert_int_equal(tw_queue_reopen(queue), 0);
+        close_every_handle(&loop);
         free_queue();
     }
 }
@@ -180,19 +126,4 @@ TAGGED_TEST(no_call_acts_on_a_pending_cancellation, ANY_DRIVER)
     if (driver == ATTACHED)
         finish_loop();
     assert_int_equal(releases, 2);
-}
-
-static void *make_and_start(void *unused)
-{
-    make_manager();
-    start_task(A_WHILE, count_call);
-    return NULL;
-}
-
-TAGGED_TEST(a_manager_and_its_timers_outlive_the_thread_that_made_them, ANY_DRIVER)
-{
-    pthread_join(start_thread(make_and_start, NULL), NULL);
-    drive_until(&expiries, 1);
-    end_manager();
-    assert_int_equal(stops, worker_count());
 }

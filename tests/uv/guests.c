@@ -62,6 +62,17 @@ unsigned count_handles(void)
     return count;
 }
 
+static void close_handle(uv_handle_t *handle, void *unused)
+{
+    if (!uv_is_closing(handle))
+        uv_close(handle, NULL);
+}
+
+void close_every_handle(uv_loop_t *its_loop)
+{
+    uv_walk(its_loop, close_handle, NULL);
+}
+
 unsigned count_descriptors(void)
 {
     unsigned count = 0;

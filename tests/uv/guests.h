@@ -36,6 +36,7 @@ void run_until(const atomic_uint *count, unsigned least);
 void finish_loop(void);
 
 unsigned count_handles(void);
+void close_every_handle(uv_loop_t *its_loop);
 
 /* The process's open descriptors. Always 0 on Windows. */
 unsigned count_descriptors(void);

@@ -28,9 +28,15 @@ TEST(the_loop_sleeps_between_calls_and_ends_in_the_iteration_of_the_last)
     assert_at_most(iterations, 12);
 }
 
+static void wait_for_a_call(uv_work_t *work)
+{
+    await_count(&timer_calls, 2);
+}
+
 TEST(a_background_timer_fires_only_while_something_else_keeps_the_loop_alive)
 {
     static connection peer;
+    static uv_work_t work;
 
     tw_timer_start(queue, &timers[0], 0, 0);
     tw_timer_set_background(queue, &timers[0], true);
@@ -40,9 +46,12 @@ TEST(a_background_timer_fires_only_while_something_else_keeps_the_loop_alive)
 
     open_connection(&peer);
     run_until(&timer_calls, 1);
-    tw_timer_start(queue, &timers[0], TW_MS(2), 0);
-    run_until(&timer_calls, 2);
     close_connection(&peer);
+
+    assert_int_equal(uv_queue_work(&loop, &work, wait_for_a_call, NULL), 0);
+    tw_timer_start(queue, &timers[0], TW_MS(2), 0);
+    run_until_done();
+    assert_int_equal(timer_calls, 2);
 }
 
 TEST(a_background_interval_does_not_hold_the_loop_until_its_next_call)

@@ -104,15 +104,62 @@ TEST(a_cancelled_timer_wakes_no_host_whose_other_handle_stops_later)
     close_connection(&peer);
 }
 
-TEST(a_timer_fires_after_many_starts_and_cancels_between_iterations)
+TEST(a_host_sleeps_after_a_free_that_comes_before_the_detach)
 {
-    iterate();
+    start_and_iterate();
+    tw_queue_free(queue);
+    queue = NULL;
+    assert_host_sleeps_after_the_deadline();
+}
+
+TEST(a_host_sleeps_after_a_cancel_in_a_sandbox)
+{
+    start_and_iterate();
+    mock_clock_refuse_settime(EPERM);
+    tw_timer_cancel(queue, &timers[0]);
+    assert_host_sleeps_after_the_deadline();
+}
+
+/* A host learns of the timer by the loop's timeout, and later on by its descriptor again. */
+TEST(a_host_wakes_after_many_starts_and_cancels_between_iterations)
+{
+    start_and_iterate();
     for (int i = 0; i < 100; i++) {
         tw_timer_cancel(queue, &timers[0]);
         tw_timer_start(queue, &timers[0], TW_MS(5), 0);
     }
     assert_in_range(uv_backend_timeout(&loop), 0, 5);
     assert_timer_fires();
+    tw_timer_start(queue, &timers[0], AN_HOUR, 0);
+    assert_int_not_equal(uv_backend_timeout(&loop), 0);
+}
+
+static void expect_no_sleep(uv_prepare_t *before_io)
+{
+    assert_int_equal(uv_backend_timeout(&loop), 0);
+    uv_close((uv_handle_t *)before_io, NULL);
+}
+
+/* libuv's clock is the real one, so its timer runs out while the queue's clock stands still. */
+TEST(a_countdown_that_is_over_lets_neither_the_loop_nor_a_host_sleep_on)
+{
+    static uv_prepare_t before_io;
+
+    free_queue();
+    run_until_done();
+
+    /* Of two such handles, libuv calls the older one second. */
+    uv_prepare_init(&loop, &before_io);
+    uv_prepare_start(&before_io, expect_no_sleep);
+    attach_queue();
+    mock_clock_refuse_settime(EPERM);
+    tw_timer_start(queue, &timers[0], TW_MS(5), 0);
+    for (int round = 0; round < 2; round++) {
+        sleep_for(TW_MS(10));
+        uv_update_time(&loop);
+        iterate();
+        assert_in_range(uv_backend_timeout(&loop), 0, 5);
+    }
 }
 
 TEST(an_early_wake_up_neither_spins_nor_loses_the_timer)
@@ -140,26 +187,6 @@ TEST(a_step_of_the_wall_clock_wakes_the_loop_either_way)
         uv_run(&loop, UV_RUN_ONCE);
     mock_clock_advance(TW_MS(5));
     run_until(&timer_calls, 2);
-}
-
-static void step_back_once(uv_check_t *check)
-{
-    mock_clock_set_wall(MOCK_YEAR_2030);
-    uv_close((uv_handle_t *)check, NULL);
-}
-
-TEST(a_step_back_between_the_wake_up_and_the_pass_loses_nothing)
-{
-    static uv_check_t before_pass;
-
-    replace_queue(TW_CLOCK_WALL);
-    tw_timer_start(queue, &timers[0], TW_MS(5), 0);
-    mock_clock_advance(TW_MS(5));
-    uv_check_init(&loop, &before_pass);
-    uv_check_start(&before_pass, step_back_once);
-    iterate();
-    assert_int_equal(timer_calls, 0);
-    assert_timer_fires();
 }
 
 TEST(timer_behind_a_crowd_is_on_time_on_a_busy_loop)

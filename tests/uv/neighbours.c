@@ -73,10 +73,12 @@ static void assert_second_queue_is_spared(void (*leave)(void))
     assert_int_equal(tw_queue_new(&second, NULL), 0);
     assert_int_equal(tw_uv_attach(&its_adapter, &loop, second), 0);
     tw_timer_init(&timer, count_in_data, &calls);
-    tw_timer_start(second, &timer, AN_HOUR, 0);
+    tw_timer_start(second, &timer, A_WHILE, 0);
     iterate();
     leave();
     iterate();
+    if (calls == 0)
+        iterate_until_it_moves(&calls);
     tw_timer_start(second, &timer, TW_MS(1), 0);
     iterate_until_it_moves(&calls);
     tw_uv_detach(its_adapter);

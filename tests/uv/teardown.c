@@ -456,8 +456,17 @@ static void attach_and_abort_manager(void)
     run_until_done();
 }
 
+/* Its last turns are still to come, and must set no descriptor. */
+static void attach_and_free_manager(void)
+{
+    make_manager();
+    start_task(AN_HOUR, count_call);
+    free_guest();
+}
+
 TEST(a_guest_that_is_half_gone_spares_a_socket_or_a_queue_that_takes_its_descriptor)
 {
     assert_neighbours_are_spared(attach_and_free_queue, detach);
     assert_neighbours_are_spared(attach_and_abort_manager, free_guest);
+    assert_neighbours_are_spared(attach_and_free_manager, iterate);
 }
