@@ -22,6 +22,10 @@ static inline tw_ns real_now(void)
 
 static inline void sleep_for(tw_ns duration)
 {
+#ifdef _WIN32
+    /* MinGW rounds down to milliseconds, and a thread that only yields keeps its processor busy. */
+    duration += TW_MS(1) - 1;
+#endif
     struct timespec left = {.tv_sec = (time_t)(duration / TW_SEC(1)),
                             .tv_nsec = (long)(duration % TW_SEC(1))};
 
