@@ -2,7 +2,7 @@
 
 #include "../compiler.h"
 
-#define QUIET_PASS TW_MS(1)
+#define QUIET_PASS THRESHOLD(TW_MS(1), TW_US(10))
 
 /* Calls that take this long on average are slow, and a pass of them may get this much more. */
 #define SLOW_CALL TW_US(10)

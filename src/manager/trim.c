@@ -2,7 +2,7 @@
 #include "shard_state.h"
 
 /* A trim comes this long after memory was freed, so that a steady load need not fault it in. */
-#define TRIM_DELAY TW_MS(250)
+#define TRIM_DELAY THRESHOLD(TW_MS(250), TW_US(200))
 
 OUT_OF_LINE static void plan_trim(tw__shard *shard)
 {
