@@ -10,7 +10,7 @@ endif()
 
 tickwheel_test(attach SOURCES attach.c users_loop.c LIBRARIES manager_harness tickwheel-uv)
 
-add_library(manager_drivers OBJECT drivers.c poller.c)
+add_library(manager_drivers OBJECT drivers.c)
 target_link_libraries(manager_drivers PUBLIC manager_harness tickwheel::libuv)
 
 # Takes the arguments of tickwheel_test(). The test "manager.<name>" runs the program on the

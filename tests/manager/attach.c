@@ -83,14 +83,6 @@ static void watch_socket(uv_poll_cb on_readable)
     assert_int_equal(uv_poll_start(&user.poll, UV_READABLE, on_readable), 0);
 }
 
-TEST(a_refusal_leaves_nothing_on_the_loop)
-{
-    assert_int_equal(attach(&manager, &(tw_manager_options){.workers = 2}), -EINVAL);
-    assert_int_equal(tw_manager_attach(&manager, NULL, NULL), -EINVAL);
-    assert_null(manager);
-    assert_int_equal(handles_on_the_loop(), 0);
-}
-
 static void release_after_io(void *data)
 {
     expect(user.bytes_read == 1, "a call or a release came before the I/O");

@@ -66,12 +66,13 @@ TAGGED_TEST(timers_without_a_key_go_round_robin_in_a_batch_and_around_it, NEEDS_
     assert_int_equal(next->log[0].event.worker, turn % 4);
 }
 
+/* The second delay runs out while the batch is going in, but its tick does not. */
 TEST(a_batch_counts_from_one_clock_read_and_equal_deadlines_fire_in_its_order)
 {
     for (tw_ns delay = 0; delay <= TW_US(100); delay += TW_US(100)) {
         const tw_ns before = real_now();
 
-        start_manager((tw_manager_options){.tick = TW_US(1)});
+        start_manager((tw_manager_options){.tick = A_WHILE});
         prepare_batch(delay);
         assert_int_equal(submit_batch(LARGE), 0);
         finish_shutdown(TW_SHUTDOWN_JOIN);
@@ -104,7 +105,7 @@ TEST(one_bad_task_refuses_the_whole_batch)
 TEST(a_batch_one_over_the_limit_starts_nothing)
 {
     start_limited(TW_CLOCK_MANUAL, LARGE);
-    start_background(AN_HOUR, 0);
+    start_like((tw_task){.delay = AN_HOUR, .flags = TW_FLAG_BACKGROUND});
     prepare_batch(AN_HOUR);
     assert_int_equal(submit_batch(LARGE), -EAGAIN);
     assert_int_equal(current_stats().pending, 1);
@@ -144,21 +145,6 @@ TEST(a_reset_during_the_last_call_may_pass_the_limit_but_makes_no_room)
     assert_int_equal(current_stats().pending, 2);
     assert_int_equal(reset(held, AN_HOUR), 0);
     assert_int_equal(cancel(successor), TW_CANCEL_OK);
-    assert_int_equal(try_submit(probe_task(0, 0)), -EAGAIN);
-}
-
-TEST(cancelling_a_running_timer_frees_its_place_at_once_and_only_once)
-{
-    start_limited(TW_CLOCK_MONOTONIC, 1);
-
-    const probe *const held = start_held(TW_MS(1));
-
-    assert_int_equal(try_submit(probe_task(0, 0)), -EAGAIN);
-    assert_int_equal(cancel(held), TW_CANCEL_RUNNING);
-    assert_int_equal(cancel(held), TW_CANCEL_RUNNING);
-    start(AN_HOUR, 0);
-    open_gate();
-    assert_ends_with(held, 1, 0);
     assert_int_equal(try_submit(probe_task(0, 0)), -EAGAIN);
 }
 

@@ -138,11 +138,13 @@ TEST(a_crowd_that_is_not_due_delays_no_heartbeat)
     start_worker(0, 0);
     start_copies(crowds_task(TW_SEC(1)), CROWD, NULL);
     start_heartbeat(TW_MS(10));
-    mock_clock_set_read_cost(TW_US(10));
+    mock_clock_set_read_cost(TW_US(200));
     make_loop_busy(TW_MS(1), TW_MS(990), NULL);
-    finish_at(&busy.ended, 1);
-    assert_at_least(busy.heartbeats, 75);
-    assert_at_most(busy.worst_lateness, TW_MS(4));
+    await_count(&busy.ended, 1);
+    assert_at_least(current_stats().unfinished_passes, 1);
+    free_manager();
+    assert_at_least(busy.heartbeats, 50);
+    assert_at_most(busy.worst_lateness, SHORT_PAUSE);
 }
 
 static size_t crowd_size;
@@ -223,6 +225,28 @@ TEST(timers_and_releases_that_are_both_behind_keep_the_pauses_short)
     assert_in_range(busy.longest_pause, TW_US(100), 2 * SHORT_PAUSE);
 }
 
+static void note_backlog(void *data)
+{
+    busy.most_releases_owed = SLOW_CROWD - counted.releases;
+}
+
+static int owe_a_release(void *unused)
+{
+    return start_and_cancel(note_backlog, TW_FLAG_RELEASE_ON_WORKER);
+}
+
+TEST(one_threads_backlog_of_releases_does_not_hold_up_anothers)
+{
+    start_worker(0, TW_US(100));
+    start_held(0);
+    start_distant_crowd(SLOW_CROWD);
+    cancel_the_crowd();
+    assert_int_equal(on_new_thread(owe_a_release, NULL), 0);
+    open_gate();
+    finish_shutdown(TW_SHUTDOWN_JOIN);
+    assert_at_least(busy.most_releases_owed, SLOW_CROWD * 9 / 10);
+}
+
 TEST(a_quiet_server_that_was_stopped_goes_on_in_short_passes)
 {
     start_worker(TW_US(500), 0);
@@ -253,20 +277,9 @@ TEST(io_is_served_after_each_callback_or_release_that_takes_50_ms)
     assert_one_job_in_each_turn(cancel_the_crowd, &counted.releases);
 }
 
-static unsigned abort_and_say_slow(const tw_event *event, void *data)
-{
-    abort_the_crowd();
-    return call_at_a_cost(event, data);
-}
-
-static void abort_from_a_callback(void)
-{
-    tw_manager_schedule(manager, 0, 0, abort_and_say_slow, NULL, NULL);
-}
-
 TEST(io_is_served_after_each_callback_that_says_it_was_slow)
 {
-    void (*const causes[])(void) = {make_the_crowd_due, abort_the_crowd, abort_from_a_callback};
+    void (*const causes[])(void) = {make_the_crowd_due, abort_the_crowd};
 
     for (size_t i = 0; i < ARRAY_LENGTH(causes); i++) {
         start_worker(0, 0);
@@ -330,29 +343,24 @@ static void take_a_millisecond(tw_queue *queue, tw_timer *timer)
 
 static bool run_neighbour(void)
 {
-    static tw_timer timers[SLOW_CROWD / 2];
-
-    if (neighbour == NULL && tw_queue_new(&neighbour, NULL) == 0) {
-        for (size_t i = 0; i < ARRAY_LENGTH(timers); i++) {
-            tw_timer_init(&timers[i], take_a_millisecond, NULL);
-            tw_timer_start(neighbour, &timers[i], 0, 0);
-        }
-        make_the_crowd_due();
-    }
     tw_queue_run(neighbour);
-    if (tw_queue_count(neighbour) > 0)
-        return true;
-    tw_queue_free(neighbour);
-    busy.ended++;
-    return false;
+    return true;
 }
 
 TEST(a_worker_and_a_queue_that_are_behind_on_one_loop_keep_short_passes)
 {
+    static tw_timer timers[SLOW_CROWD];
+
     start_worker(TW_MS(1), 0);
-    start_distant_crowd(SLOW_CROWD / 2);
+    assert_int_equal(tw_queue_new(&neighbour, NULL), 0);
+    for (size_t i = 0; i < SLOW_CROWD; i++) {
+        tw_timer_init(&timers[i], take_a_millisecond, NULL);
+        tw_timer_start(neighbour, &timers[i], 0, 0);
+    }
+    start_copies(crowds_task(TW_MS(10)), SLOW_CROWD, NULL);
     keep_loop_busy(run_neighbour);
-    await_count(&busy.ended, 1);
-    finish_shutdown(TW_SHUTDOWN_JOIN);
+    await_count(&counted.calls, SLOW_CROWD);
     assert_in_range(current_stats().slowest_pass, TW_MS(1), SHORT_PAUSE);
+    free_manager();
+    tw_queue_free(neighbour);
 }

@@ -15,14 +15,6 @@ static int reset_clock(void **state)
 
 TEST_FIXTURE(reset_clock, NULL)
 
-/* Returns while the only worker is held at the gate in a release, which is outside any pass. */
-static void hold_worker_between_passes(void)
-{
-    assert_int_equal(start_and_cancel(release_at_gate, TW_FLAG_RELEASE_ON_WORKER), 0);
-    mock_clock_advance(TW_MS(1));
-    await_count(&counted.at_the_gate, 1);
-}
-
 /* Lets time run on to a timer's next call. Nothing but that time may wake the worker for it. */
 static void assert_next_call_at(const probe *timer, tw_ns time)
 {
@@ -41,102 +33,156 @@ TEST(a_step_forward_wakes_the_worker_for_what_it_passed)
 {
     start_frozen(TW_CLOCK_WALL, 1);
 
-    const probe *const passed = start(A_MINUTE, 0);
-    const probe *const beyond = start(2 * AN_HOUR, 0);
+    const probe *const timer = start(A_MINUTE, A_MINUTE);
 
     mock_clock_set_wall(NOON + AN_HOUR);
-    assert_ends_with(passed, 1, 0);
-    assert_int_equal(passed->log[0].event.deadline, NOON + A_MINUTE);
+    await_count(&timer->returns, 1);
+    assert_int_equal(timer->log[0].event.missed, 59);
+    assert_next_call_at(timer, NOON + AN_HOUR + A_MINUTE);
 
-    /* The worker goes back to sleep after a step either way. */
-    mock_clock_set_wall(NOON - AN_HOUR);
+    /* The clock runs on unread, so this step of a whole period looks like one of ten seconds. */
     sleep_for(A_WHILE);
-    assert_at_most(current_stats().wakeups, 8);
-    assert_next_call_at(beyond, NOON + 2 * AN_HOUR);
+    mock_clock_advance(TW_SEC(50));
+    mock_clock_set_wall(tw_manager_now(manager) - A_MINUTE);
+    assert_int_equal(remaining_of(timer), TW_SEC(10));
+    sleep_for(A_WHILE);
+    assert_at_most(current_stats().wakeups, 12);
 }
 
-static bool is_called_after_ten_more_seconds(const probe *timer, unsigned calls)
+/* Lets ten more seconds pass, unless `limit` has come. */
+static bool is_called_by(tw_ns limit, const probe *timer, unsigned calls)
 {
-    if (tw_manager_now(manager) < NOON + AN_HOUR)
+    if (tw_manager_now(manager) < limit)
         mock_clock_advance(TW_SEC(10));
     return timer->returns >= calls;
 }
 
-/* No call on the timer follows the step, so the worker has to notice it. */
-TEST(a_clock_that_was_a_day_ahead_does_not_silence_a_series)
+static unsigned step_back_a_day_soon(probe *self, const tw_event *event)
 {
-    start_frozen(TW_CLOCK_WALL, 1);
-
-    const probe *const timer = start(A_MINUTE, A_MINUTE);
-
-    mock_clock_set_wall(NOON + 24 * AN_HOUR);
-    await_count(&timer->returns, 1);
-    sleep_for(A_WHILE);
-    mock_clock_set_wall(NOON + TW_SEC(1));
-    assert_eventually(is_called_after_ten_more_seconds(timer, 2));
-    assert_int_equal(timer->log[1].event.deadline % A_MINUTE, 0);
+    if (self->expiries == 1)
+        mock_clock_set_wall_after((unsigned)self->answers[0], NOON + TW_SEC(1));
+    return TW_TASK_CONTINUE;
 }
 
-TEST(timers_started_or_reset_after_a_step_back_are_on_time)
+/*
+ * No call on the timer follows the step, so the worker has to notice it. The step lands at each
+ * moment from the call to the worker's sleep, and in the last rounds after that.
+ */
+TEST(a_clock_that_was_a_day_ahead_does_not_silence_a_series)
 {
-    enum { ASLEEP, BETWEEN_PASSES, IN_A_PASS };
-    const tw_ns stepped_to = NOON - AN_HOUR;
-
-    for (int worker = ASLEEP; worker <= IN_A_PASS; worker++) {
+    for (int reads = 0; reads < 12; reads++) {
         start_frozen(TW_CLOCK_WALL, 1);
 
-        const probe *const moved = start(AN_HOUR, 0);
+        probe *const timer = start_acting(step_back_a_day_soon, A_MINUTE, A_MINUTE);
 
-        if (worker == BETWEEN_PASSES)
-            hold_worker_between_passes();
-        if (worker == IN_A_PASS)
-            start_held(0);
-        mock_clock_set_wall(stepped_to);
-
-        const probe *const second = start(TW_MS(20), 0);
-
-        assert_int_equal(reset(moved, TW_MS(30)), 0);
-
-        const probe *const first = start(TW_MS(10), 0);
-
-        open_gate();
-        assert_next_call_at(first, stepped_to + TW_MS(10));
-        assert_next_call_at(second, stepped_to + TW_MS(20));
-        assert_next_call_at(moved, stepped_to + TW_MS(30));
+        timer->answers[0] = reads;
+        mock_clock_set_wall(NOON + 24 * AN_HOUR);
+        await_count(&timer->returns, 1);
+        sleep_for(TW_MS(2));
+        assert_eventually(is_called_by(NOON + AN_HOUR, timer, 2));
+        assert_int_equal(timer->log[1].event.deadline % A_MINUTE, 0);
         finish_round();
     }
 }
 
-static unsigned step_back_an_hour(probe *self, const tw_event *event)
+/* The start sets the worker's alarm before the loop has polled it. */
+static bool step_back_and_start(void)
 {
-    mock_clock_set_wall(tw_manager_now(manager) - AN_HOUR);
-    return TW_TASK_CONTINUE;
+    mock_clock_set_wall(NOON - 24 * AN_HOUR);
+    counted.calls += tw_manager_schedule(manager, AN_HOUR, 0, do_nothing, NULL, NULL) == 0;
+    return false;
 }
 
-TEST(a_step_back_during_a_pass_holds_the_rest_of_it_back)
+TEST(a_start_in_another_shard_does_not_hide_a_step_back_from_the_worker)
 {
     start_frozen(TW_CLOCK_WALL, 1);
 
-    const probe *const stepper = start_acting(step_back_an_hour, A_MINUTE, 0);
-    const probe *const next = start(A_MINUTE, 0);
+    const probe *const timer = start(0, A_MINUTE);
 
-    mock_clock_advance(A_MINUTE);
-    assert_ends_with(stepper, 1, 0);
-    assert_next_call_at(next, NOON + A_MINUTE);
+    await_count(&timer->returns, 1);
+    keep_loop_busy(step_back_and_start);
+    await_count(&counted.calls, 1);
+    sleep_for(A_WHILE);
+    assert_eventually(is_called_by(NOON - 24 * AN_HOUR + AN_HOUR / 2, timer, 2));
 }
 
-static bool is_released_after_another_millisecond(void)
+static unsigned reads_until_stall;
+
+static void stall_at_a_later_read(void)
+{
+    if (reads_until_stall-- == 0)
+        wait_at_gate();
+    else
+        mock_clock_on_next_read(stall_at_a_later_read);
+}
+
+static unsigned stall_soon(const tw_event *event, void *data)
+{
+    stall_at_a_later_read();
+    return TW_TASK_SLOW;
+}
+
+static int reset_to_10_ms(void *timer)
+{
+    return reset(timer, TW_MS(10));
+}
+
+static bool count_one_iteration(void)
+{
+    counted.calls++;
+    return false;
+}
+
+/* The worker is held at each point of two turns, or is asleep. It then gets back to its loop. */
+TEST(a_timer_that_is_reset_after_a_step_back_is_on_time_wherever_the_worker_was)
+{
+    for (unsigned reads = 0; reads < 30; reads++) {
+        start_frozen(TW_CLOCK_WALL, 1);
+
+        probe *const timer = start(AN_HOUR, 0);
+        const tw_task tasks[] = {{.fn = stall_soon}, {.fn = do_nothing}};
+
+        reads_until_stall = reads;
+        assert_int_equal(tw_manager_submit(manager, tasks, 2, NULL), 0);
+        sleep_for(TW_MS(2));
+        mock_clock_set_wall(NOON - AN_HOUR);
+
+        side_call *const resetter = call_aside(reset_to_10_ms, timer);
+
+        sleep_for(TW_MS(1));
+        open_gate();
+        assert_int_equal(result_of(resetter), 0);
+        sleep_for(TW_MS(1));
+        keep_loop_busy(count_one_iteration);
+        await_count(&counted.calls, 1);
+        assert_next_call_at(timer, NOON - AN_HOUR + TW_MS(10));
+        finish_round();
+    }
+}
+
+static unsigned releases_after_another_millisecond(void)
 {
     mock_clock_advance(TW_MS(1));
-    return counted.releases > 0;
+    return counted.releases;
 }
 
-TEST(a_release_does_not_wait_out_a_step_back)
+TEST(a_release_is_put_off_neither_by_a_step_back_nor_by_finding_its_shard_locked)
 {
     start_frozen(TW_CLOCK_WALL, 1);
     assert_int_equal(start_and_cancel(count_release, TW_FLAG_RELEASE_ON_WORKER), 0);
     mock_clock_set_wall(NOON - AN_HOUR);
-    assert_eventually(is_released_after_another_millisecond());
+    assert_eventually(releases_after_another_millisecond() == 1);
+    finish_round();
+    start_frozen(TW_CLOCK_MONOTONIC, 1);
+
+    probe *const timer = start(AN_HOUR, 0);
+
+    assert_int_equal(start_and_cancel(count_release, TW_FLAG_RELEASE_ON_WORKER), 0);
+    stall_in_shard_of(&timer->id);
+    mock_clock_advance(TW_MS(1));
+    sleep_for(A_WHILE);
+    open_gate();
+    assert_eventually(releases_after_another_millisecond() == 1);
 }
 
 static unsigned take_a_millisecond_and_step_on(probe *self, const tw_event *event)
@@ -253,11 +299,6 @@ static unsigned look_at_other(probe *self, const tw_event *event)
     return TW_TASK_CONTINUE;
 }
 
-static int submit_aside(void *task)
-{
-    return try_submit(*(const tw_task *)task);
-}
-
 /* Each thread has a shard of its own, and several starts would fit in one step of these clocks. */
 TEST(starts_keep_their_order_on_a_coarse_clock)
 {
@@ -277,35 +318,12 @@ TEST(starts_keep_their_order_on_a_coarse_clock)
             timers[i] = task.data;
             timers[i]->action = look_at_other;
             timers[i]->other = timers[i > 0 ? i - 1 : 0];
-            assert_int_equal(i % 2 == 0 ? try_submit(task) : on_new_thread(submit_aside, &task), 0);
+            assert_int_equal(i % 2 == 0 ? try_submit(task) : on_new_thread(submit_task, &task), 0);
         }
         mock_clock_advance(TW_SEC(1));
         finish_shutdown(TW_SHUTDOWN_JOIN);
         for (size_t i = 1; i < ARRAY_LENGTH(timers); i++)
             assert_int_equal(timers[i]->answers[0], 1);
-        finish_round();
-    }
-}
-
-/* Clock reads take time here, as they do for a worker that loses the processor between two. */
-TEST(neither_a_reset_nor_a_slow_turn_lets_a_timer_pass_one_that_is_due_earlier)
-{
-    for (tw_ns stall = 0; stall <= TW_MS(50); stall += TW_MS(50)) {
-        start_frozen(TW_CLOCK_MONOTONIC, 1);
-
-        const probe *const idle_timeout = start(AN_HOUR, 0);
-
-        hold_worker_between_passes();
-
-        probe *const later = start_acting(look_at_other, TW_MS(12), 0);
-
-        later->other = start(TW_MS(10), 0);
-        mock_clock_advance(stall);
-        assert_int_equal(reset(idle_timeout, AN_HOUR), 0);
-        mock_clock_set_read_cost(TW_MS(6));
-        open_gate();
-        assert_ends_with(later, 1, 0);
-        assert_int_equal(later->answers[0], 1);
         finish_round();
     }
 }

@@ -17,8 +17,4 @@ typedef bool (*loop_work)(void);
 /* Has the only worker's loop do `work` before each look at its I/O, and not sleep meanwhile. */
 void keep_loop_busy(loop_work work);
 
-/* The last two drivers. Only their own thread may set `poller_work`. */
-extern const manager_driver polled_driver, timeout_driver;
-extern loop_work poller_work;
-
 #endif

@@ -137,6 +137,11 @@ int try_submit(tw_task task)
     return tw_manager_submit(manager, &task, 1, &timer->id);
 }
 
+int submit_task(void *task)
+{
+    return try_submit(*(const tw_task *)task);
+}
+
 int cancel(const probe *timer)
 {
     being_cancelled = timer;
@@ -195,11 +200,6 @@ probe *start_acting(probe_action action, tw_ns delay, tw_ns period)
 
     timer->action = action;
     return submit(task);
-}
-
-probe *start_background(tw_ns delay, tw_ns period)
-{
-    return start_like((tw_task){.delay = delay, .period = period, .flags = TW_FLAG_BACKGROUND});
 }
 
 void start_copies(tw_task task, size_t count, tw_id *ids)

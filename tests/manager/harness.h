@@ -96,6 +96,7 @@ tw_task probe_task(tw_ns delay, tw_ns period);
 
 /* These are for any thread, and return the manager's answer. */
 int try_submit(tw_task task);
+int submit_task(void *task);
 int cancel(const probe *timer);
 int cancel_wait(void *timer);
 int reset(const probe *timer, tw_ns delay);
@@ -108,7 +109,6 @@ probe *submit(tw_task task);
 probe *start(tw_ns delay, tw_ns period);
 probe *start_like(tw_task task); /* with any fields but `fn`, `data` and `release` */
 probe *start_acting(probe_action action, tw_ns delay, tw_ns period);
-probe *start_background(tw_ns delay, tw_ns period);
 void start_copies(tw_task task, size_t count, tw_id *ids); /* `ids` may be NULL */
 void cancel_all(const tw_id *ids, size_t count);
 void advance(tw_ns by);

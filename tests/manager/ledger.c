@@ -145,16 +145,6 @@ static void submit_some(uint64_t *random)
         poke(&ledger[first + i].id, ids[i]);
 }
 
-/* A timer with no release gives its record back at once, for the ledger's timers to take. */
-static void schedule_and_cancel(uint64_t *random)
-{
-    tw_id id;
-
-    add(&calls_raced, 1);
-    if (tw_manager_schedule(manager, random_delay(random), 0, do_nothing, NULL, &id) == 0)
-        tw_manager_cancel(manager, id);
-}
-
 static void reset_entry(ledger_entry *entry, tw_id id, tw_ns delay)
 {
     const bool ended = peek(&entry->releases) + peek(&entry->cancels_granted) > 0;
@@ -220,7 +210,7 @@ static void make_random_call(uint64_t *random)
     if (choice < 5) {
         submit_some(random);
     } else if (choice < 6) {
-        schedule_and_cancel(random);
+        add(&calls_raced, start_and_cancel(NULL, 0) == 0 ? 2 : 1);
     } else if (choice < 10) {
         reset_entry(entry, id, random_delay(random));
     } else if (choice < 14) {

@@ -93,15 +93,12 @@ TEST(a_thread_that_stalls_in_its_shard_stops_no_heartbeat_of_another)
         await_count(&heartbeat->returns, beat);
     }
 
-    /* The worker comes back for the release that it could not get. */
     open_gate();
-    sleep_for(A_WHILE);
     mock_clock_advance(TW_SEC(2));
     await_count(&counted.releases, 1);
     await_count(&counted.calls, 999);
 }
 
-/* The threads that a thread makes inherit its processors. */
 static void keep_to_processors(int count)
 {
     cpu_set_t allowed;

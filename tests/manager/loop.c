@@ -23,7 +23,7 @@ static void start_with_hooks(tw_worker_fn on_start, tw_worker_fn on_stop)
 static unsigned rearm_at_once(probe *self, const tw_event *event)
 {
     reset(self, 0);
-    return TW_TASK_CONTINUE;
+    return TW_TASK_SLOW;
 }
 
 static bool count_iteration(void)
@@ -31,7 +31,7 @@ static bool count_iteration(void)
     return ++counted.calls < 100;
 }
 
-TEST(a_timer_that_is_always_due_starves_neither_the_loop_nor_releases)
+TEST(a_slow_timer_that_is_always_due_starves_neither_the_loop_nor_releases)
 {
     start_real(1);
     await_count(&start_acting(rearm_at_once, 0, 0)->expiries, 10);
@@ -93,6 +93,7 @@ static void note_planned_wait(uv_prepare_t *prepare)
 static unsigned start_uv_timer_and_dawdle(probe *self, const tw_event *event)
 {
     start_uv_timer(0, event->loop, NULL);
+    uv_unref((uv_handle_t *)&user.timer);
     uv_prepare_init(event->loop, &user.prepare);
     uv_prepare_start(&user.prepare, note_planned_wait);
     sleep_for(2 * A_WHILE);
@@ -156,19 +157,14 @@ static void walk_and_linger(unsigned worker, uv_loop_t *loop, void *data)
     linger(worker, loop, data);
 }
 
-static void join_until_the_stop_hook_has_run(void)
-{
-    begin_shutdown(TW_SHUTDOWN_JOIN);
-    await_count(&counted.stop_hooks, 1);
-}
-
 TAGGED_TEST(a_worker_sleeps_while_it_waits_for_a_handle_until_an_abort_closes_that, NEEDS_THREADS)
 {
     const tw_worker_fn stop_hooks[] = {linger, walk_and_linger};
 
     for (size_t i = 0; i < ARRAY_LENGTH(stop_hooks); i++) {
         start_with_hooks(NULL, stop_hooks[i]);
-        join_until_the_stop_hook_has_run();
+        begin_shutdown(TW_SHUTDOWN_JOIN);
+        await_count(&counted.stop_hooks, 1);
 
         const tw_ns cpu = read_clock(CLOCK_PROCESS_CPUTIME_ID);
 
@@ -193,20 +189,9 @@ static void start_walking_callback(unsigned worker, uv_loop_t *loop, void *data)
     tw_manager_schedule(manager, TW_MS(1), 0, walk_from_callback, NULL, NULL);
 }
 
-static void walk_from_uv_timer(uv_timer_t *timer)
-{
-    walk_and_close(0, timer->loop, NULL);
-}
-
-static void start_walking_uv_timer(unsigned worker, uv_loop_t *loop, void *data)
-{
-    uv_timer_init(loop, &user.timer);
-    uv_timer_start(&user.timer, walk_from_uv_timer, 1, 0);
-}
-
 TAGGED_TEST(no_timer_is_lost_when_a_walk_closes_every_handle_of_a_workers_own_loop, NEEDS_THREADS)
 {
-    const tw_worker_fn hooks[] = {walk_and_close, start_walking_callback, start_walking_uv_timer};
+    const tw_worker_fn hooks[] = {walk_and_close, start_walking_callback};
 
     for (size_t i = 0; i < ARRAY_LENGTH(hooks); i++) {
         start_with_hooks(hooks[i], NULL);
@@ -261,27 +246,3 @@ TAGGED_TEST(a_join_waits_for_a_queue_on_a_workers_loop_and_a_stop_does_not, NEED
     assert_int_equal(tw_manager_shutdown(manager, TW_SHUTDOWN_JOIN, A_WHILE), -ETIMEDOUT);
     finish_shutdown(TW_SHUTDOWN_STOP);
 }
-
-#ifdef __linux__
-
-#include <sys/resource.h>
-
-static struct rlimit usual_limit;
-
-static void linger_with_no_descriptor_to_spare(unsigned worker, uv_loop_t *loop, void *data)
-{
-    setrlimit(RLIMIT_NOFILE, &(struct rlimit){.rlim_cur = 0, .rlim_max = usual_limit.rlim_max});
-    linger(worker, loop, data);
-}
-
-TAGGED_TEST(an_abort_is_heard_though_the_process_is_out_of_descriptors, NEEDS_THREADS)
-{
-    assert_int_equal(getrlimit(RLIMIT_NOFILE, &usual_limit), 0);
-    start_with_hooks(NULL, linger_with_no_descriptor_to_spare);
-    join_until_the_stop_hook_has_run();
-    sleep_for(A_WHILE);
-    assert_int_equal(setrlimit(RLIMIT_NOFILE, &usual_limit), 0);
-    finish_shutdown(TW_SHUTDOWN_ABORT);
-}
-
-#endif

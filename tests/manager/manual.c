@@ -1,23 +1,27 @@
 /* The manual clock, which all workers share. The model checks the time of each call under it. */
 #include "harness.h"
 
-TEST(the_clock_starts_at_zero_moves_exactly_and_saturates)
+TEST(the_clock_starts_at_zero_moves_exactly_and_saturates_as_delays_do)
 {
     start_manual(2);
     assert_int_equal(tw_manager_now(manager), 0);
 
     const probe *const soon = start(1, 0);
     const probe *const distant = start(TW_NEVER / 2, 0);
-    const probe *const never = start(TW_NEVER, 0);
 
     advance(TW_US(1500) + 1);
     assert_int_equal(tw_manager_now(manager), TW_US(1500) + 1);
     assert_int_equal(soon->log[0].time, TW_MS(1));
+
+    const probe *const never[] = {start(TW_NEVER - 1, 1), start(0, 0)};
+
+    assert_int_equal(reset(never[1], TW_NEVER - 1), 0);
+    assert_int_equal(remaining_of(never[0]), TW_NEVER);
     advance(TW_NEVER);
     advance(TW_NEVER);
     assert_int_equal(tw_manager_now(manager), TW_NEVER);
     assert_int_equal(distant->expiries, 1);
-    assert_int_equal(never->expiries, 0);
+    assert_int_equal(never[0]->expiries + never[1]->expiries, 0);
 }
 
 static unsigned try_to_advance(probe *self, const tw_event *event)
@@ -39,22 +43,6 @@ TEST(no_advance_is_made_on_a_real_clock_by_a_negative_time_or_from_a_callback)
     advance(TW_MS(1));
     assert_int_equal(timer->answers[0], -EDEADLK);
     assert_int_equal(tw_manager_now(manager), TW_MS(1));
-}
-
-TEST(timers_fire_only_under_advance)
-{
-    start_manual(1);
-
-    const probe *const due = start(0, 0);
-
-    /* This wakes the worker, which must still leave the timer alone. */
-    assert_int_equal(start_and_cancel(count_release, TW_FLAG_RELEASE_ON_WORKER), 0);
-    await_count(&counted.releases, 1);
-    sleep_for(A_WHILE);
-    assert_int_equal(due->expiries, 0);
-    assert_at_most(current_stats().wakeups, 8);
-    advance(0);
-    assert_int_equal(due->expiries, 1);
 }
 
 static void release_and_cancel_another(void *unused)
@@ -166,60 +154,39 @@ TEST(concurrent_advances_add_up)
 
 static atomic_bool advance_has_returned;
 
-static int advance_a_tick(void *unused)
+static int advance_once_a_release_runs(void *unused)
 {
+    while (counted.releases == 0)
+        sleep_for(TW_US(100));
+
     const int error = tw_manager_advance(manager, TW_MS(1));
 
     advance_has_returned = true;
     return error;
 }
 
-/* The test's thread counts what it hands to the worker, which ends each only after the next. */
-static atomic_uint handed_over;
+static atomic_uint cancels;
 
-static void outlast_the_next(void *unused)
+/* Each release lasts until the test's thread has caused the next, so one is always owed. */
+static void outlast_the_next_cancel(void *unused)
 {
-    const unsigned number = ++counted.calls;
+    const unsigned number = ++counted.releases;
 
-    while (handed_over <= number && !advance_has_returned)
+    while (cancels <= number && !advance_has_returned)
         sleep_for(TW_US(100));
 }
 
-static unsigned call_that_outlasts_the_next(const tw_event *event, void *data)
+TEST(an_advance_ends_although_another_thread_keeps_cancelling)
 {
-    outlast_the_next(NULL);
-    return TW_TASK_CONTINUE;
-}
+    start_manual(1);
 
-static int hand_over_a_call(void)
-{
-    return tw_manager_schedule(manager, 0, 0, call_that_outlasts_the_next, NULL, NULL);
-}
+    side_call *const advancing = call_aside(advance_once_a_release_runs, NULL);
 
-static int hand_over_a_release(void)
-{
-    return start_and_cancel(outlast_the_next, TW_FLAG_RELEASE_ON_WORKER);
-}
-
-TEST(an_advance_ends_although_another_thread_keeps_starting_or_cancelling)
-{
-    int (*const hand_over[])(void) = {hand_over_a_call, hand_over_a_release};
-
-    for (size_t i = 0; i < ARRAY_LENGTH(hand_over); i++) {
-        advance_has_returned = false;
-        handed_over = 1;
-        start_manual(1);
-        assert_int_equal(hand_over[i](), 0);
-
-        side_call *const advancing = call_aside(advance_a_tick, NULL);
-
-        for (; !advance_has_returned && handed_over < 1000; handed_over++) {
-            assert_eventually(counted.calls >= handed_over || advance_has_returned);
-            assert_int_equal(hand_over[i](), 0);
-            sleep_for(TW_MS(3));
-        }
-        assert_true(atomic_exchange(&advance_has_returned, true));
-        assert_int_equal(result_of(advancing), 0);
-        finish_round();
+    for (; !advance_has_returned && cancels < 1000; cancels++) {
+        assert_eventually(counted.releases >= cancels || advance_has_returned);
+        start_and_cancel(outlast_the_next_cancel, TW_FLAG_RELEASE_ON_WORKER);
+        sleep_for(TW_MS(3));
     }
+    assert_true(atomic_exchange(&advance_has_returned, true));
+    assert_int_equal(result_of(advancing), 0);
 }

@@ -12,7 +12,6 @@ static struct mapping {
     _Atomic(void *) start;
     atomic_size_t size;
     atomic_bool refuses_huge_pages;
-    atomic_bool was_trimmed;
 } mappings[MOST_MAPPINGS];
 
 static tw_id ids[SPIKE];
@@ -40,7 +39,6 @@ void *__wrap_mmap(void *at, size_t size, int protection, int flags, int fd, off_
 
     mapping->size = size;
     mapping->refuses_huge_pages = false;
-    mapping->was_trimmed = false;
     return start;
 }
 
@@ -58,7 +56,7 @@ int __wrap_madvise(void *start, size_t size, int advice)
         if (advice == MADV_NOHUGEPAGE && offset == 0 && size >= mapping->size)
             mapping->refuses_huge_pages = true;
         if (advice == MADV_DONTNEED && offset < mapping->size)
-            mapping->was_trimmed = true;
+            expect(mapping->refuses_huge_pages, "huge pages may refill what was trimmed");
     }
     return __real_madvise(start, size, advice);
 }
@@ -87,10 +85,8 @@ static tw_task spike_task;
 
 static void begin(tw_clock clock, unsigned workers, void (*release)(void *data))
 {
-    spike_task = (tw_task){.delay = TW_SEC(60),
-                           .fn = count_call,
-                           .release = release,
-                           .flags = TW_FLAG_RELEASE_ON_WORKER};
+    spike_task = (tw_task){
+        .delay = AN_HOUR, .fn = count_call, .release = release, .flags = TW_FLAG_RELEASE_ON_WORKER};
     start_frozen(clock, workers);
 }
 
@@ -138,7 +134,9 @@ TEST(a_spike_that_is_cancelled_comes_back_on_any_clock)
 
         const size_t peak = start_spike();
 
-        cancel_all(ids, SPIKE);
+        /* A prime stride scatters the last to go over many pages. */
+        for (size_t j = 0; j < SPIKE; j++)
+            cancel_all(&ids[j * 7919 % SPIKE], 1);
         assert_falls_within_10_s_to(peak / 10);
         finish_round();
         assert_int_equal(bytes_held(), 0);
@@ -168,8 +166,6 @@ TEST(a_spike_that_fires_comes_back_while_other_timers_stay_and_then_the_workers_
 /* Where huge pages are always on, the kernel would fill the pages in again that were given back. */
 TEST(a_few_survivors_of_a_spike_keep_little_and_refuse_huge_pages)
 {
-    size_t trimmed = 0;
-
     begin(TW_CLOCK_MONOTONIC, 2, NULL);
 
     const size_t peak = start_spike();
@@ -177,13 +173,6 @@ TEST(a_few_survivors_of_a_spike_keep_little_and_refuse_huge_pages)
     for (size_t i = 0; i < SPIKE; i += 1000)
         cancel_all(&ids[i + 1], 999);
     assert_falls_within_10_s_to(peak / 5);
-    for (size_t i = 0; i < MOST_MAPPINGS; i++) {
-        if (mappings[i].start != NULL && mappings[i].was_trimmed) {
-            assert_true(mappings[i].refuses_huge_pages);
-            trimmed++;
-        }
-    }
-    assert_at_least(trimmed, 1);
 
     /* The ids stay stale when their pages have come again. */
     start_copies(spike_task, SPIKE / SPIKERS, NULL);
@@ -214,22 +203,55 @@ TEST(the_scattered_survivors_of_a_spike_draw_together_as_they_are_replaced)
     assert_falls_within_10_s_to(peak / 8);
 }
 
-TEST(memory_comes_back_though_a_thread_stalled_in_its_shard_when_that_was_due)
+static size_t held_before_the_trim;
+
+static bool cancel_the_first_half_during_the_trim(void)
+{
+    if (bytes_held() >= held_before_the_trim)
+        return true;
+    for (size_t i = 1; i < SPIKE / 4; i++)
+        tw_manager_cancel(manager, ids[i]);
+    return false;
+}
+
+/* Clock reads are so slow here that the trim needs a turn for each block. */
+TEST(memory_comes_back_though_its_trim_finds_the_shard_locked_and_more_is_freed_halfway)
 {
     begin(TW_CLOCK_MONOTONIC, 1, NULL);
     start_copies(spike_task, SPIKE / 2, ids);
-
-    const size_t peak = bytes_held();
-
-    cancel_all(&ids[1], SPIKE / 2 - 1);
-
-    side_call *const stalled = stall_in_shard_of(&ids[0]);
-
+    cancel_all(&ids[SPIKE / 4], SPIKE / 4);
+    held_before_the_trim = bytes_held();
+    keep_loop_busy(cancel_the_first_half_during_the_trim);
+    assert_eventually(current_stats().pending == SPIKE / 4);
+    stall_in_shard_of(&ids[0]);
     mock_clock_advance(TW_SEC(1));
     sleep_for(A_WHILE);
+    mock_clock_set_read_cost(TW_MS(1));
     open_gate();
-    assert_int_equal(result_of(stalled), 0);
-    assert_falls_within_10_s_to(peak / 10);
+    assert_falls_within_10_s_to(held_before_the_trim / 10);
+}
+
+static int submit_batch_slowly(void *unused)
+{
+    static tw_task tasks[SPIKE / SPIKERS];
+
+    for (size_t i = 0; i < ARRAY_LENGTH(tasks); i++)
+        tasks[i] = spike_task;
+    mock_clock_on_next_read(wait_at_gate);
+    return tw_manager_submit(manager, tasks, ARRAY_LENGTH(tasks), NULL);
+}
+
+TEST(a_trim_leaves_the_memory_that_a_batch_on_its_way_in_counts_on)
+{
+    begin(TW_CLOCK_MONOTONIC, 1, NULL);
+    assert_int_equal(on_new_thread(start_a_share, ids), 0);
+    cancel_all(ids, SPIKE / SPIKERS);
+    start_threads(1, submit_batch_slowly);
+    await_count(&counted.at_the_gate, 1);
+    assert_falls_within_10_s_to(bytes_held() / 4);
+    open_gate();
+    assert_threads_return(0);
+    assert_int_equal(tw_manager_each(manager, NULL, NULL), SPIKE / SPIKERS);
 }
 
 TEST(cancelled_timers_give_up_their_memory_long_before_their_deadline)

@@ -25,12 +25,10 @@ static inline int reset_and_stall(void *id)
  * Returns while another thread is held at the gate in a reset of this timer. A reset reads the
  * clock under its shard's lock, so that thread holds the lock as if it had been preempted.
  */
-static inline side_call *stall_in_shard_of(tw_id *id)
+static inline void stall_in_shard_of(tw_id *id)
 {
-    side_call *const stalled = call_aside(reset_and_stall, id);
-
+    call_aside(reset_and_stall, id);
     await_count(&counted.at_the_gate, 1);
-    return stalled;
 }
 
 #endif

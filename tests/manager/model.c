@@ -253,6 +253,7 @@ static unsigned on_expiry(model_timer *timer, const tw_event *event)
     expect(event->missed == (timer->armed ? plan_next_period(timer, now) : 0), "missed periods");
     group->stats.missed += event->missed;
     group->stats.fired++;
+    tw_stats_record(&group->stats, now - event->deadline);
 
     group->running = timer;
     for (uint64_t calls = random_below(&group->random, 4); calls > 0; calls--)
@@ -263,12 +264,14 @@ static unsigned on_expiry(model_timer *timer, const tw_event *event)
         expect(tw_manager_each(manager, NULL, NULL) == count_armed(), "a listing during a call");
     group->running = NULL;
 
-    const unsigned done = random_below(&group->random, 8) == 0 ? TW_TASK_DONE : 0;
-    const unsigned slow = random_below(&group->random, 8) == 0 ? TW_TASK_SLOW : 0;
+    /* A result with an unknown bit, such as an errno, counts as TW_TASK_CONTINUE. */
+    static const unsigned results[] = {TW_TASK_DONE, TW_TASK_DONE | TW_TASK_SLOW, TW_TASK_SLOW, 5,
+                                       (unsigned)-EAGAIN};
+    const uint64_t choice = random_below(&group->random, 16);
 
-    if (timer->live && (done != 0 || !timer->armed))
+    if (timer->live && (choice < 2 || !timer->armed))
         end(timer);
-    return done | slow;
+    return choice < ARRAY_LENGTH(results) ? results[choice] : TW_TASK_CONTINUE;
 }
 
 static bool is_ended_by_shutdown(const model_timer *timer)
@@ -321,6 +324,9 @@ static void advance_and_check(tw_ns by)
                stats.missed == expected.missed && stats.refused == expected.refused &&
                stats.pending == live_count && stats.releases_owed == 0,
            "stats");
+    expect(stats.lateness_sum == expected.lateness_sum &&
+               tw_stats_lateness(&stats, 0.9) == tw_stats_lateness(&expected, 0.9),
+           "lateness");
     expect(tw_manager_each(manager, NULL, NULL) == count_armed(), "the number of timers listed");
     expect_invariants();
 }

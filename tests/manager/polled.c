@@ -98,6 +98,11 @@ static unsigned free_in_callback(const tw_event *event, void *data)
     return TW_TASK_SLOW;
 }
 
+static void expect_no_report(const tw_slow_call *call, void *context)
+{
+    expect(false, "the hook for slow calls outlived the free");
+}
+
 TEST(a_free_on_any_thread_or_else_the_run_that_it_is_in_makes_all_last_calls_and_releases)
 {
     enum { HERE, ON_ANOTHER_THREAD, IN_A_RUN, IN_AN_ADVANCE };
@@ -107,6 +112,7 @@ TEST(a_free_on_any_thread_or_else_the_run_that_it_is_in_makes_all_last_calls_and
                                                                            : TW_CLOCK_MONOTONIC,
                                            .on_worker_stop = count_stop});
         start_copies((tw_task){.fn = free_in_callback}, where >= IN_A_RUN, NULL);
+        tw_manager_on_slow(manager, 0, expect_no_report, NULL);
         start_copies(slow_task, 3000, NULL);
         assert_int_equal(start_and_cancel(count_release, 0), 0);
         if (where == HERE)

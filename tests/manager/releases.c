@@ -187,14 +187,19 @@ TEST(threads_that_cancel_under_a_mutex_that_the_release_takes_recover_from_a_bur
     assert_threads_return(-ESHUTDOWN);
 }
 
+static int owe_one_release(void *unused)
+{
+    return start_and_cancel(count_release, TW_FLAG_RELEASE_ON_WORKER);
+}
+
 /* The worker is held. Returns how many releases it owes when a start is first refused. */
 static uint64_t owe_releases_until_refused(unsigned at_most)
 {
-    const tw_task batch[] = {{.delay = AN_HOUR, .fn = do_nothing}, counted_on_worker};
+    const tw_task batch[] = {counted_on_worker, {.delay = AN_HOUR, .fn = do_nothing}};
     int error = 0;
 
     for (unsigned i = 0; i < at_most && error == 0; i++)
-        error = start_and_cancel(count_release, TW_FLAG_RELEASE_ON_WORKER);
+        error = owe_one_release(NULL);
     assert_int_equal(error, -EAGAIN);
     assert_int_equal(current_stats().refused, 1);
     assert_int_equal(tw_manager_submit(manager, batch, 2, NULL), -EAGAIN);
@@ -207,10 +212,11 @@ static uint64_t owe_releases_until_refused(unsigned at_most)
 
     open_gate();
     assert_eventually(current_stats().releases_owed == 0);
-    assert_int_equal(start_and_cancel(count_release, TW_FLAG_RELEASE_ON_WORKER), 0);
+    assert_int_equal(owe_one_release(NULL), 0);
     return owed;
 }
 
+/* The limit is on all threads' releases together, and a refusal uses up no room for timers. */
 TEST(with_a_limit_starts_are_refused_until_the_worker_has_caught_up_with_its_releases)
 {
     static const size_t limits[] = {1000, ALWAYS_ALLOWED + 1000};
@@ -220,7 +226,9 @@ TEST(with_a_limit_starts_are_refused_until_the_worker_has_caught_up_with_its_rel
 
         start_manager((tw_manager_options){.max_pending = limits[i]});
         start_held(0);
+        assert_int_equal(on_new_thread(owe_one_release, NULL), 0);
         assert_int_equal(owe_releases_until_refused(2 * ALWAYS_ALLOWED), allowed + 1);
+        start_copies(counted_on_worker, limits[i], NULL);
         finish_round();
     }
 }

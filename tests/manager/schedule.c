@@ -58,17 +58,27 @@ TEST(a_delay_of_zero_does_not_wait_for_a_tick)
     assert_ends_with(start(0, 0), 1, 0);
 }
 
-TEST(the_longest_delays_stay_pending_for_ever)
+TEST(missed_periods_saturate_in_the_event)
 {
     start_manual(1);
     advance(TW_SEC(5));
 
-    const probe *const timers[] = {start(TW_NEVER, 0), start(TW_NEVER - 1, 1), start(0, 0)};
+    probe *const timer = start_like((tw_task){.period = 1, .flags = TW_FLAG_ABSOLUTE});
 
-    assert_int_equal(reset(timers[2], TW_NEVER - 1), 0);
-    advance(AN_HOUR * 24 * 365 * 100);
-    for (size_t i = 0; i < ARRAY_LENGTH(timers); i++)
-        assert_int_equal(remaining_of(timers[i]), TW_NEVER);
+    timer->stop_after = 1;
+    advance(0);
+    assert_int_equal(timer->log[0].event.missed, UINT32_MAX);
+}
+
+TAGGED_TEST(threads_that_start_one_timer_each_do_not_all_use_one_worker, NEEDS_THREADS)
+{
+    tw_task tasks[] = {probe_task(0, 0), probe_task(0, 0)};
+
+    start_manual(2);
+    for (size_t i = 0; i < ARRAY_LENGTH(tasks); i++)
+        assert_int_equal(on_new_thread(submit_task, &tasks[i]), 0);
+    advance(0);
+    assert_ptr_not_equal(((probe *)tasks[0].data)->thread, ((probe *)tasks[1].data)->thread);
 }
 
 /* Keys are often the addresses of an array's elements. */
@@ -114,38 +124,4 @@ TEST(a_bad_task_is_refused)
     assert_int_equal(tw_manager_schedule(manager, 0, 0, NULL, NULL, NULL), -EINVAL);
     assert_int_equal(current_stats().started, 0);
     assert_int_equal(current_stats().refused, ARRAY_LENGTH(tasks) + 1);
-}
-
-static unsigned return_first_answer(probe *self, const tw_event *event)
-{
-    return (unsigned)self->answers[0];
-}
-
-TEST(a_result_with_an_unknown_bit_ends_no_timer)
-{
-    static const int results[] = {-EAGAIN, -ENOENT, -1, 5};
-
-    start_manual(1);
-    for (size_t i = 0; i < ARRAY_LENGTH(results); i++) {
-        probe *const timer = start_acting(return_first_answer, TW_MS(1), TW_MS(1));
-
-        timer->answers[0] = results[i];
-        advance(TW_MS(3));
-        assert_int_equal(timer->expiries, 3);
-    }
-}
-
-TEST(lateness_and_wake_ups_are_merged_over_all_workers)
-{
-    start_manual(3);
-    for (unsigned i = 0; i < 5; i++)
-        start(TW_US(1000 - 100 * i), 0);
-    advance(TW_MS(1));
-
-    const tw_stats stats = current_stats();
-
-    assert_at_least(stats.wakeups, worker_count);
-    assert_int_equal(stats.lateness_sum, TW_US(1000));
-    assert_int_equal(stats.lateness_max, TW_US(400));
-    assert_in_range(tw_stats_lateness(&stats, 0.5), TW_US(200), TW_US(226));
 }

@@ -64,26 +64,13 @@ static int remove_hook(void *unused)
     return (int)counted.calls;
 }
 
-TEST(a_hook_that_is_removed_during_a_call_does_not_hear_of_it)
-{
-    start_reporting(TW_CLOCK_MONOTONIC, 0, note_report);
-
-    const probe *const timer = start_held(0);
-
-    remove_hook(NULL);
-    open_gate();
-    assert_ends_with(timer, 1, 0);
-    assert_ends_with(start(0, 0), 1, 0);
-    assert_int_equal(counted.calls, 0);
-}
-
 static void report_at_gate(const tw_slow_call *call, void *context)
 {
     wait_at_gate();
     counted.calls++;
 }
 
-TEST(removing_a_hook_waits_until_it_is_not_running)
+TEST(removing_a_hook_waits_until_it_is_not_running_and_it_then_hears_of_no_call)
 {
     start_reporting(TW_CLOCK_MONOTONIC, 0, report_at_gate);
     start(0, 0);
@@ -94,6 +81,8 @@ TEST(removing_a_hook_waits_until_it_is_not_running)
     assert_still_waiting(remover);
     open_gate();
     assert_int_equal(result_of(remover), 1);
+    assert_ends_with(start(0, 0), 1, 0);
+    assert_int_equal(counted.calls, 1);
 }
 
 static void cancel_culprit_and_remove_hook(const tw_slow_call *call, void *context)

@@ -73,20 +73,9 @@ TEST(on_the_loops_thread_an_advance_makes_the_calls_itself)
     advance(TW_SEC(1));
 }
 
-static int run_once_and_ask_which_worker(void *unused)
+static int run_once(void *unused)
 {
-    run_loop_once();
-    return tw_manager_worker(manager);
-}
-
-/* No timer is due, so the manager has to notice the move without a call to make. */
-TEST(the_worker_is_the_maker_and_then_whichever_thread_last_ran_the_loop)
-{
-    start_real(1);
-    assert_int_equal(tw_manager_worker(manager), 0);
-    assert_int_equal(on_new_thread(run_once_and_ask_which_worker, NULL), 0);
-    assert_int_equal(tw_manager_worker(manager), -ENOENT);
-    assert_int_equal(run_once_and_ask_which_worker(NULL), 0);
+    return run_loop_once();
 }
 
 static int run_until_the_end(void *unused)
@@ -96,9 +85,15 @@ static int run_until_the_end(void *unused)
     return 0;
 }
 
-TEST(the_maker_may_advance_and_wait_for_a_shutdown_once_another_thread_runs_the_loop)
+/* No timer is due when the loop moves, so the manager has to notice that with no call to make. */
+TEST(the_worker_is_the_maker_and_then_whichever_thread_last_ran_the_loop)
 {
     start_manual(1);
+    assert_int_equal(tw_manager_worker(manager), 0);
+    on_new_thread(run_once, NULL);
+    assert_int_equal(tw_manager_worker(manager), -ENOENT);
+    run_once(NULL);
+    assert_int_equal(tw_manager_worker(manager), 0);
 
     const probe *const timer = start(TW_MS(1), 0);
 

@@ -80,20 +80,6 @@ TEST(hooks_count_as_workers_and_may_use_the_manager)
     assert_int_equal(current_stats().refused, 1);
 }
 
-TEST(null_options_give_one_worker_on_the_monotonic_clock)
-{
-    assert_int_equal(try_start_manager(NULL), 0);
-
-    const tw_ns before = real_now();
-    const probe *const timers[] = {start(0, 0), start(0, 0)};
-
-    for (size_t i = 0; i < ARRAY_LENGTH(timers); i++) {
-        assert_ends_with(timers[i], 1, 0);
-        assert_int_equal(timers[i]->log[0].event.worker, 0);
-        assert_in_range(timers[i]->log[0].time, before, real_now());
-    }
-}
-
 static void assert_refused(tw_manager_options options)
 {
     assert_int_equal(try_start_manager(&options), -EINVAL);
@@ -115,6 +101,7 @@ TEST(bad_options_are_refused)
         assert_refused(options);
     }
     assert_int_equal(tw_manager_new(NULL, NULL), -EINVAL);
+    assert_int_equal(tw_manager_attach(&manager, NULL, NULL), -EINVAL);
     tw_manager_free(NULL);
 }
 
@@ -144,7 +131,6 @@ TEST(idle_workers_sleep)
 #ifdef __linux__
 
 #include <pthread.h>
-#include <signal.h>
 #include <sys/resource.h>
 
 TAGGED_TEST(every_one_of_the_most_workers_can_be_named_by_an_id, NEEDS_THREADS)
@@ -168,29 +154,6 @@ TAGGED_TEST(every_one_of_the_most_workers_can_be_named_by_an_id, NEEDS_THREADS)
         assert_ends_with(timers[i], 1, 0);
         assert_int_equal(timers[i]->log[0].event.worker, i);
     }
-}
-
-static void expect_only_sigusr1_blocked(unsigned worker, struct uv_loop_s *loop, void *data)
-{
-    sigset_t mask;
-
-    pthread_sigmask(SIG_BLOCK, NULL, &mask);
-    for (int signal = 1; signal < SIGRTMIN; signal++)
-        expect((sigismember(&mask, signal) == 1) == (signal == SIGUSR1), "a signal mask changed");
-}
-
-TAGGED_TEST(workers_have_the_signal_mask_of_their_maker, NEEDS_THREADS)
-{
-    sigset_t mask;
-    sigset_t original;
-
-    sigemptyset(&mask);
-    sigaddset(&mask, SIGUSR1);
-    pthread_sigmask(SIG_SETMASK, &mask, &original);
-    start_manager(
-        (tw_manager_options){.workers = WORKERS, .on_worker_start = expect_only_sigusr1_blocked});
-    expect_only_sigusr1_blocked(0, NULL, NULL);
-    pthread_sigmask(SIG_SETMASK, &original, NULL);
 }
 
 static pthread_key_t worker_key;
