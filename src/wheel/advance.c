@@ -156,7 +156,7 @@ void tw__wheel_rewind(tw_wheel *wheel, uint64_t now, tw_entry *const *expired, s
 
     /* Running to the end of time empties every slot, and sorts the entries on the way. */
     tw_wheel_advance(wheel, TW_NEVER, 0, append_to_list, &in_order);
-    wheel->level_0_lanes_end = 0;
+    forget_level_0_lanes(wheel);
     move_now(wheel, now);
     move_cursor(wheel, wheel->now);
 

@@ -98,6 +98,37 @@ static inline unsigned occupied_lanes(const tw_link *lanes, unsigned level)
     return occupied;
 }
 
+/* A bound on the entries in a level's first slot. Cancels can leave `inserted` far too high. */
+static uint64_t entries_to_drain(tw_wheel *wheel, unsigned level)
+{
+    uint32_t *const inserted =
+        &plan_of(wheel, level)->inserted[slot_of(level, wheel->levels[level].due)];
+
+    *inserted = (uint32_t)smaller_of(*inserted, wheel->count);
+    return *inserted;
+}
+
+/*
+ * Gives each lane of level 0 an equal part of level 1's first slot, even if the drain is late. An
+ * earlier slot has entries that came down late, and they must go ahead of all others.
+ */
+static void choose_head_lane(tw_wheel *wheel)
+{
+    const uint64_t slot = slot_start(1, wheel->levels[1].due);
+    const uint64_t left = entries_to_drain(wheel, 1);
+
+    if (slot > wheel->latest_drain) {
+        wheel->latest_drain = slot;
+        wheel->moves_per_lane = left / LEVEL_0_LANES + 1;
+        wheel->head_lane = 0;
+    }
+
+    const uint64_t lanes_left = slot == wheel->latest_drain ? left / wheel->moves_per_lane : 0;
+
+    if (wheel->head_lane + lanes_left < LEVEL_0_LANES - 1)
+        wheel->head_lane = LEVEL_0_LANES - 1 - (unsigned)lanes_left;
+}
+
 /* Reinserts up to `*moves` entries of a level's first slot. Returns true if that emptied it. */
 static SPECIALISED bool drain_first_slot(tw_wheel *wheel, unsigned level, uint64_t *moves)
 {
@@ -107,17 +138,19 @@ static SPECIALISED bool drain_first_slot(tw_wheel *wheel, unsigned level, uint64
     unsigned occupied = occupied_lanes(lanes, level);
     uint64_t moved = 0;
 
+    /* In a large wheel, the slots that a drain fills are worth splitting into lanes. */
     if (is_large_wheel(wheel)) {
-        const bool has_one_lane = occupied != 0 && (occupied & (occupied - 1)) == 0;
-
         if (!wheel->low_levels_are_ready)
             tw__slots_init_low_levels(wheel);
-
-        /* In a large wheel, the slots that a drain fills are worth splitting into lanes. */
         wheel->level_0_lanes_end = level_ends(0, wheel->cursor);
-        if (has_one_lane)
-            moved = reinsert_from_both_ends(wheel, level, &lanes[lowest_set_bit(occupied)], limit);
     }
+    if (level == 1 && lanes_at(wheel, 0, due) > 1)
+        choose_head_lane(wheel);
+
+    const bool has_one_lane = occupied != 0 && (occupied & (occupied - 1)) == 0;
+
+    if (is_large_wheel(wheel) && has_one_lane)
+        moved = reinsert_from_both_ends(wheel, level, &lanes[lowest_set_bit(occupied)], limit);
     moved += reinsert_across(wheel, level, lanes, &occupied, limit - moved);
 
     wheel->budget -= moved;
@@ -131,16 +164,6 @@ static SPECIALISED bool drain_first_slot(tw_wheel *wheel, unsigned level, uint64
 
     *inserted = moved < *inserted ? *inserted - (uint32_t)moved : 1; /* the slot is not empty */
     return false;
-}
-
-/* A bound on the entries in a level's first slot. Cancels can leave `inserted` far too high. */
-static uint64_t entries_to_drain(tw_wheel *wheel, unsigned level)
-{
-    uint32_t *const inserted =
-        &plan_of(wheel, level)->inserted[slot_of(level, wheel->levels[level].due)];
-
-    *inserted = (uint32_t)smaller_of(*inserted, wheel->count);
-    return *inserted;
 }
 
 /*

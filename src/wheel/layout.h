@@ -106,19 +106,6 @@ static inline size_t list_index(unsigned level, size_t slot, size_t lane)
 }
 
 /*
- * The lanes of a slot on level 0 are one list in pieces, which expire from the highest down. So a
- * start appends to lane 0, and a drain prepends to the lane that this gives: lane 0 at first, and
- * the highest by the end of the lap in which the drain is meant to run.
- */
-static inline unsigned level_0_head_lane(uint64_t cursor, uint64_t deadline)
-{
-    const unsigned part_of_lap = (cursor >> (LAP_BITS - LEVEL_0_LANE_BITS)) % LEVEL_0_LANES;
-    const bool drain_is_late = deadline >> LAP_BITS == cursor >> LAP_BITS;
-
-    return drain_is_late ? LEVEL_0_LANES - 1 : part_of_lap;
-}
-
-/*
  * Above level 0, equal deadlines must share a lane, to keep their order. Their low bits would do
  * for that, but round deadlines would all collide; multiplying by 2^32 / phi mixes them into the
  * top bits, which are then the lane.

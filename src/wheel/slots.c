@@ -143,7 +143,7 @@ void tw__slots_init(tw_wheel *wheel)
             wheel->is_ready[level][slot] = false;
     }
     wheel->low_levels_are_ready = false;
-    wheel->level_0_lanes_end = 0;
+    forget_level_0_lanes(wheel);
     wheel->top_level = 1;
     tw__slots_survey(wheel);
 }
@@ -238,7 +238,7 @@ static inline void insert_in_ready_slot(tw_wheel *wheel, unsigned level, tw_entr
         list_append(list, &entry->link);
     } else {
         if (level == 0 && lanes_at(wheel, 0, deadline) > 1)
-            list = lane_at(wheel, 0, deadline, level_0_head_lane(wheel->cursor, deadline));
+            list = lane_at(wheel, 0, deadline, wheel->head_lane);
         list_insert(&entry->link, list, list->next);
     }
     note_inserted(wheel, level, deadline);

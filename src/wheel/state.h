@@ -64,6 +64,12 @@ struct tw_wheel {
      * moves it forward. */
     uint64_t level_0_lanes_end;
 
+    /* The lanes of a slot on level 0 are one list in pieces, which expire from the highest down. So
+     * a start appends to lane 0, and a drain prepends to `head_lane`, which rises as it goes. */
+    unsigned head_lane;
+    uint64_t latest_drain;   /* the first tick of the latest slot of level 1 that has used it */
+    uint64_t moves_per_lane; /* for that slot */
+
     /* Of the levels above 0: the earliest `due` and the earliest `wake`, and which level has each.
      * Of levels that are due together it is the highest, which has the oldest entries. */
     uint64_t upper_due;
@@ -111,6 +117,14 @@ static inline unsigned lanes_at(const tw_wheel *wheel, unsigned level, uint64_t 
     if (level > 0)
         return 1U << lane_bits(level);
     return tick < wheel->level_0_lanes_end ? LEVEL_0_LANES : 1;
+}
+
+static inline void forget_level_0_lanes(tw_wheel *wheel)
+{
+    wheel->level_0_lanes_end = 0;
+    wheel->head_lane = 0;
+    wheel->latest_drain = 0;
+    wheel->moves_per_lane = 1;
 }
 
 static inline tw_link *lane_at(tw_wheel *wheel, unsigned level, uint64_t tick, size_t lane)
