@@ -166,27 +166,15 @@ bool tw__base_advance(tw__base *base, uint64_t now_tick, size_t budget, tw_expir
     return finished;
 }
 
-/* Asks for the timer, what follows it in its owner's struct, and what its callback will look at. */
-static void prefetch_timer(tw_entry *entry, void *unused)
-{
-    const tw_timer *const timer = timer_of(entry);
-    const uintptr_t end = (uintptr_t)(timer + 1);
-
-    (void)unused;
-    prefetch_for_write((const void *)end);
-    prefetch_for_write((const void *)(end + 32));
-    prefetch_for_write(timer->data);
-}
-
 /*
  * Between callbacks, each cache miss would be waited for in turn. In one tight loop they overlap,
  * which takes about a third off the cost of an expiry when there are a million timers.
  */
-bool tw__base_prefetch(tw__base *base, uint64_t now_tick, size_t limit)
+bool tw__base_prefetch(tw__base *base, uint64_t now_tick, size_t limit, tw_expire_fn each)
 {
     if (tw_wheel_count(base->wheel) < FEWEST_TO_PREFETCH || base->prefetched > 0)
         return false;
     limit = (size_t)smaller_of(limit, MOST_TO_PREFETCH);
-    base->prefetched = tw_wheel_preview(base->wheel, now_tick, limit, prefetch_timer, NULL);
+    base->prefetched = tw_wheel_preview(base->wheel, now_tick, limit, each, NULL);
     return true;
 }

@@ -146,9 +146,10 @@ bool tw__base_advance(tw__base *base, uint64_t now_tick, size_t budget, tw_expir
 
 /*
  * Loads up to `limit` of the timers that are due by `now_tick` into the cache, once those that it
- * loaded last have been called. Returns false if there was no need, which takes no time.
+ * loaded last have been called. `each` may ask for more than their links. Returns false if there
+ * was no need, which takes no time.
  */
-bool tw__base_prefetch(tw__base *base, uint64_t now_tick, size_t limit);
+bool tw__base_prefetch(tw__base *base, uint64_t now_tick, size_t limit, tw_expire_fn each);
 
 /*
  * Readies a timer that has expired for its call at `now`. A periodic one gets its next deadline

@@ -22,11 +22,20 @@ static bool due_list_is_empty(const tw__shard *shard)
     return shard->first_due == shard->end_of_due;
 }
 
+/* A whole tick's records and data would push its links out of the cache before they are followed.
+ */
+static void load_only_links(tw_entry *entry, void *unused)
+{
+    (void)entry;
+    (void)unused;
+}
+
 static void add_to_due_list(tw_entry *entry, void *context)
 {
     tw__shard *const shard = context;
 
     shard->due[shard->end_of_due++] = entry;
+    prefetch_for_write(&record_of(entry)->id);
     prefetch_for_write(timer_of(entry)->data);
 }
 
@@ -41,7 +50,7 @@ OUT_OF_LINE static bool expire_timers(tw__shard *shard, tw__turn *turn)
     const uint64_t tick = tick_containing(&shard->base.tick, turn->now);
     const size_t room = MOST_AT_ONCE - shard->end_of_due;
 
-    tw__base_prefetch(&shard->base, tick, SIZE_MAX);
+    tw__base_prefetch(&shard->base, tick, SIZE_MAX, load_only_links);
 
     const bool finished =
         room == 0 || tw__base_advance(&shard->base, tick, room, add_to_due_list, NULL, shard);

@@ -110,6 +110,18 @@ FLATTENED static void call_expired_timer(tw_entry *entry, void *context)
         break_pass(queue);
 }
 
+/* Asks for the timer, what follows it in its owner's struct, and what its callback will look at. */
+static void prefetch_timer(tw_entry *entry, void *unused)
+{
+    const tw_timer *const timer = timer_of(entry);
+    const uintptr_t end = (uintptr_t)(timer + 1);
+
+    (void)unused;
+    prefetch_for_write((const void *)end);
+    prefetch_for_write((const void *)(end + 32));
+    prefetch_for_write(timer->data);
+}
+
 /* Readies the pass for the wheel's next units of work, and returns their number. */
 static size_t grant_units(queue_pass *pass, uint64_t now_tick)
 {
@@ -117,7 +129,7 @@ static size_t grant_units(queue_pass *pass, uint64_t now_tick)
     const size_t budget = queue->pass.budget;
 
     /* A budget is there to bound a pause, so it bounds the prefetch too. */
-    if (tw__base_prefetch(&queue->base, now_tick, budget != 0 ? budget : SIZE_MAX))
+    if (tw__base_prefetch(&queue->base, now_tick, budget != 0 ? budget : SIZE_MAX, prefetch_timer))
         tw__queue_read_clock(queue);
     pass->units_at_read = budget != 0 ? budget : UNITS_PER_REFILL;
     return (size_t)pass->units_at_read;
