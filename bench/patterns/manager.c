@@ -1,4 +1,5 @@
 /* Our manager. A handle is an id. */
+#include "job.h"
 #include "keeper.h"
 #include "polled.h"
 #include "process.h"
@@ -20,7 +21,6 @@ static tw_task task;
 static struct {
     _Alignas(64) _Atomic uint64_t fired;
     _Atomic uint64_t short_fired;
-    _Atomic uint64_t released;
     _Atomic uint64_t cancelled_too_late;
 } counts;
 
@@ -40,10 +40,20 @@ static unsigned on_short_expiry(const tw_event *event, void *data)
     return TW_TASK_DONE;
 }
 
+/* Releases run on the callers, which must not share a counter. The worker may need one too. */
+static struct {
+    _Alignas(128) uint64_t count;
+} releases[MAX_THREADS + 1];
+
 static void on_release(void *data)
 {
+    static atomic_size_t counters_taken;
+    static _Thread_local uint64_t *count;
+
     (void)data;
-    atomic_fetch_add_explicit(&counts.released, 1, memory_order_relaxed);
+    if (count == NULL)
+        count = &releases[counters_taken++].count;
+    ++*count;
 }
 
 static void choose_task(const struct keeper_options *options)
@@ -106,8 +116,10 @@ static uint64_t close_manager(struct started started)
     const uint64_t fired = counts.fired;
     const uint64_t too_late = counts.cancelled_too_late;
     const uint64_t short_fired = counts.short_fired;
-    const uint64_t released = counts.released;
+    uint64_t released = 0;
 
+    for (size_t i = 0; i < sizeof releases / sizeof releases[0]; i++)
+        released += releases[i].count;
     if (fired != too_late)
         errx(EXIT_FAILURE, "%" PRIu64 " timers fired, but %" PRIu64 " cancels came too late", fired,
              too_late);
