@@ -7,7 +7,7 @@
 
 #include "../os/thread.h"
 
-#include "record.h"
+#include "slab.h"
 
 /*
  * sequence.c: the clock, and the sequence numbers that put the starts of different threads in

@@ -3,7 +3,6 @@
 #define TICKWHEEL_MANAGER_SHARD_STATE_H
 
 #include "shard.h"
-#include "slab.h"
 
 #include <assert.h>
 #include <errno.h>
