@@ -125,7 +125,7 @@ static void choose_head_lane(tw_wheel *wheel)
 
     const uint64_t lanes_left = slot == wheel->latest_drain ? left / wheel->moves_per_lane : 0;
 
-    if (wheel->head_lane + lanes_left < LEVEL_0_LANES - 1)
+    if (wheel->head_lane + lanes_left + 1 < LEVEL_0_LANES)
         wheel->head_lane = LEVEL_0_LANES - 1 - (unsigned)lanes_left;
 }
 
