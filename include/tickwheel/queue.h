@@ -92,9 +92,10 @@ typedef enum tw_missed {
  *
  * By default a pass may take 1 ms, and then as long again as the loop had kept the work waiting. So
  * passes are short on a quiet loop, and get at least half of a busy one if they need it. Callbacks
- * that take over 10 us each get three times that wait besides, up to 100 ms. A single long wait
- * does not lengthen a pass, and neither does time spent in other queues and managers on the same
- * thread. On the manual clock the default is a budget of 1024.
+ * that take over 10 us each get three times that wait besides, up to 100 ms. A wait counts for at
+ * most eight times a recent one, so a frozen process earns no long pass. Time spent in other queues
+ * and managers on the same thread does not count. On the manual clock the default is a budget of
+ * 1024.
  *
  * A budget replaces all that with a cap on the callbacks and moves. It does not bound lateness: a
  * loop that takes 20 ms for an iteration makes only 50 passes in a second.

@@ -4,6 +4,9 @@
 
 #define QUIET_PASS THRESHOLD(TW_MS(1), TW_US(10))
 
+/* A wait counts for at most so many times a recent one. */
+enum { MOST_GROWTH = 8 };
+
 /* Calls that take this long on average are slow, and a pass of them may get this much more. */
 #define SLOW_CALL TW_US(10)
 #define MOST_EXTRA_TIME TW_MS(100)
@@ -21,10 +24,10 @@ tw_ns tw__pass_begin(tw__pacer *pacer, tw_ns now, tw_ns overdue)
     const tw_ns away = tw_ns_sub(tw_ns_sub(now, pacer->last_ended), in_other_passes);
     const tw_ns wait = smaller_of(overdue, away);
 
-    /* One long wait may be a frozen process or a step of the clock. A busy loop repeats it, before
-     * it has had much time with nothing due. */
+    /* One long wait may be a frozen process or a step of the clock. A loop that is getting busy has
+     * had a shorter one, and little time since with nothing due. */
     const tw_ns recent_wait = tw_ns_sub(pacer->recent_wait, away - wait);
-    const tw_ns usual_wait = smaller_of(wait, recent_wait);
+    const tw_ns usual_wait = smaller_of(wait, saturating_product(recent_wait, MOST_GROWTH));
 
     pacer->recent_wait = larger_of(wait, recent_wait / 2);
 

@@ -51,14 +51,14 @@ TEST(busy_loop_gives_timers_half_of_its_time)
     }
 }
 
-TEST(loop_that_is_busy_in_every_other_iteration_gives_timers_their_share)
+TEST(loop_that_gets_busier_by_fits_gives_timers_their_share)
 {
     tw_queue *const queue = new_mocked_queue((tw_queue_options){0});
     tw_timer *const crowd = start_crowd(queue, 200000, 0);
 
-    iterate(queue, TW_MS(10));
+    iterate(queue, TW_MS(3));
     iterate(queue, 0);
-    assert_at_least(iterate(queue, TW_MS(10)), TW_MS(5) / CROWD_CALL_COST);
+    assert_at_least(iterate(queue, TW_MS(10)), TW_MS(10) / CROWD_CALL_COST);
     tw_queue_free(queue);
     free(crowd);
 }
