@@ -179,3 +179,17 @@ TEST(on_another_thread_than_attached_it_an_io_callback_is_on_the_worker_before_a
     assert_int_equal(on_new_thread(run_the_loop, NULL), 0);
     assert_int_equal(user.shutdown_answer, -EDEADLK);
 }
+
+TEST(two_managers_may_share_a_loop)
+{
+    tw_manager *other;
+
+    assert_int_equal(attach(&other, NULL), 0);
+    start_real(1);
+
+    const probe *const timer = start(TW_MS(5), 0);
+
+    tw_manager_free(other);
+    run_until(&timer->releases);
+    assert_ends_with(timer, 1, 0);
+}

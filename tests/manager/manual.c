@@ -190,3 +190,26 @@ TEST(an_advance_ends_although_another_thread_keeps_cancelling)
     assert_true(atomic_exchange(&advance_has_returned, true));
     assert_int_equal(result_of(advancing), 0);
 }
+
+static int start_with_no_delay(void *fn)
+{
+    return tw_manager_schedule(manager, 0, 0, *(const tw_task_fn *)fn, NULL, NULL);
+}
+
+static unsigned have_another_thread_start_the_next(const tw_event *event, void *data)
+{
+    static tw_task_fn next = have_another_thread_start_the_next;
+
+    if (event->status == 0 && ++counted.calls < 20)
+        on_new_thread(start_with_no_delay, &next);
+    return TW_TASK_DONE;
+}
+
+TEST(another_threads_timers_with_no_delay_cannot_hang_an_advance)
+{
+    start_manual(1);
+    assert_int_equal(
+        tw_manager_schedule(manager, 0, 0, have_another_thread_start_the_next, NULL, NULL), 0);
+    advance(TW_MS(2));
+    assert_int_equal(counted.calls, 3);
+}

@@ -146,3 +146,15 @@ TAGGED_TEST(a_callback_and_a_release_that_are_stuck_can_be_named, NEEDS_THREADS)
     open_gate();
     assert_eventually(tw_manager_running(manager, NULL, 0) == 0);
 }
+
+TEST(a_hook_that_is_removed_during_a_call_does_not_hear_of_it)
+{
+    start_reporting(TW_CLOCK_MONOTONIC, 0, note_report);
+
+    const probe *const timer = start_held(0);
+
+    tw_manager_on_slow(manager, 0, NULL, NULL);
+    open_gate();
+    assert_ends_with(timer, 1, 0);
+    assert_int_equal(counted.calls, 0);
+}

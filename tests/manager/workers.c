@@ -178,3 +178,14 @@ TAGGED_TEST(a_workers_thread_local_destructor_may_call_the_manager, NEEDS_THREAD
 }
 
 #endif
+
+TEST(null_options_give_one_worker_on_a_real_clock)
+{
+    assert_int_equal(try_start_manager(NULL), 0);
+    for (int i = 0; i < 3; i++) {
+        const probe *const timer = start(TW_MS(1), 0);
+
+        assert_ends_with(timer, 1, 0);
+        assert_int_equal(timer->log[0].event.worker, 0);
+    }
+}

@@ -35,6 +35,28 @@ TEST(a_callback_and_its_commands_get_signals_as_on_any_thread)
     free_manager();
 }
 
+static unsigned check_mask(const tw_event *event, void *data)
+{
+    sigset_t mask;
+
+    pthread_sigmask(SIG_BLOCK, NULL, &mask);
+    assert_true(sigismember(&mask, SIGUSR1) && !sigismember(&mask, SIGUSR2));
+    return count_call(event, data);
+}
+
+TEST(workers_have_the_signal_mask_of_their_maker)
+{
+    sigset_t mask;
+
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGUSR1);
+    pthread_sigmask(SIG_SETMASK, &mask, NULL);
+    make_manager_that_handles(SIGUSR2);
+    start_task(0, check_mask);
+    await_count(&expiries, 1);
+    free_manager();
+}
+
 static pthread_t worker_thread;
 static pthread_t waiting_thread;
 static atomic_bool interrupting = true;
