@@ -92,7 +92,7 @@ static void begin_call(tw__shard *shard, tw__turn *turn, tw__record *record, int
     if (tw_entry_pending(&timer->entry))
         record->sequence = tw__shard_next_sequence(shard, turn->now);
     else
-        tw__quota_give_back(&shard->common->quota, shard->stripe, 1);
+        tw__shard_add_credit(shard, 1);
 }
 
 /* Returns the release to run, if the timer has ended. */

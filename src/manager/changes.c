@@ -40,10 +40,17 @@ static void add_timer(tw__shard *shard, const tw_task *task, tw_ns since, tw_ns 
 static int reserve_one(tw__shard *shard, const tw_task *task)
 {
     if (tw__life_is_closing(&shard->common->life))
-        return -ESHUTDOWN;
+        return -EAGAIN;
     if (tw__task_has_late_release(shard->common, task) && !tw__shard_admits_releases(shard, 1))
         return -EAGAIN;
-    return tw__slab_reserve(&shard->slab, 1);
+    if (!tw__shard_use_credit(shard, 1))
+        return -EAGAIN;
+
+    const int error = tw__slab_reserve(&shard->slab, 1);
+
+    if (error != 0)
+        tw__shard_add_credit(shard, 1);
+    return error;
 }
 
 int tw__shard_start(tw__shard *shard, const tw_task *task, tw_id *id)
@@ -184,7 +191,7 @@ int tw__shard_reset(tw__shard *shard, tw_id id, tw_ns time, bool absolute)
     if (error == 0) {
         /* A job that rests between its runs must not lose its place to a newcomer. */
         if (!tw__shard_unlink(shard, record))
-            tw__quota_overdraw(&shard->common->quota, shard->stripe);
+            tw__shard_overdraw(shard);
         record->timer.deadline = saturating_sum(absolute ? 0 : now, time);
         tw__shard_insert(shard, record, now);
         counter_add(&shard->moved, 1);

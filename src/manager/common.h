@@ -93,43 +93,22 @@ bool tw__life_is_closing(const tw__life *life);
 bool tw__life_is_drained(const tw__life *life);
 tw__ending tw__life_ending(const tw__life *life);
 
-/*
- * quota.c: the limit of `max_pending`, which counts the timers that have a call planned. It is
- * exact, yet threads share no cache line while there is room: each stripe keeps some credit of its
- * own, and a start is refused only after all of that has been gathered in.
- */
-
 /* A stripe is a number that keeps calling threads apart. It has one shard on each worker. */
 enum { MOST_STRIPES = THRESHOLD(64, 2) };
 
+/* quota.c: the part of `max_pending` that no shard has as its credit. */
 typedef struct {
     size_t limit; /* 0 for none */
 
-    /* While this is set nobody takes credit. Otherwise a gathering could miss some that kept
-     * moving, and a debt would never be paid. */
+    /* While either is set, no shard uses its credit. Otherwise a gathering could miss some that
+     * kept moving, and a debt would never be paid. */
     atomic_bool gathering;
+    atomic_size_t debt;
 
-    struct {
-        char apart_from_others[CACHE_LINE - sizeof(atomic_size_t)];
-        atomic_size_t credit;
-    } stripes[MOST_STRIPES];
-
-    char apart_from_stripes[CACHE_LINE];
-    tw__lock lock;
+    char apart_from_lock[CACHE_LINE];
+    tw__lock lock; /* taken before a shard's */
     size_t unassigned;
-    size_t debt;
 } tw__quota;
-
-/* Sets up a quota that is all zero. */
-void tw__quota_init(tw__quota *quota, size_t limit);
-
-/* Makes room for `count` timers. Returns false if they would pass the limit. */
-bool tw__quota_take(tw__quota *quota, unsigned stripe, size_t count);
-
-/* Makes room for one, even past the limit. No other is then let in until that is made up for. */
-void tw__quota_overdraw(tw__quota *quota, unsigned stripe);
-
-void tw__quota_give_back(tw__quota *quota, unsigned stripe, size_t count);
 
 /* turn.c: the hook of tw_manager_on_slow(). */
 

@@ -64,8 +64,9 @@ static int init_manager(tw_manager *manager)
     common->slow_hook.threshold = TW_NEVER;
     common->slow_hook.monitor = &common->monitor;
     common->references = 1;
+    common->quota.limit = options->max_pending;
+    common->quota.unassigned = options->max_pending;
     tw__life_init(&common->life, ring_all_workers, manager);
-    tw__quota_init(&common->quota, options->max_pending);
 
     for (unsigned i = 0; i < options->workers; i++)
         tw__worker_init(&manager->workers[i], manager, common, i, options);

@@ -1,32 +1,73 @@
-/* Counting timers against `max_pending`. */
-#include "common.h"
+/*
+ * The limit of `max_pending`, which counts the timers that have a call planned. Each shard keeps
+ * some credit under its own lock, so while there is room the limit costs no atomic instruction. It
+ * is still exact, because a start is refused only after all the credit has been gathered in.
+ */
+#include "shard_state.h"
 
-void tw__quota_init(tw__quota *quota, size_t limit)
+bool tw__shard_use_credit(tw__shard *shard, size_t count)
 {
-    quota->limit = limit;
-    quota->unassigned = limit;
+    const tw__quota *const quota = &shard->common->quota;
+
+    if (quota->limit == 0)
+        return true;
+
+    const uint64_t credit = counter_read(&shard->credit);
+
+    if (credit < count || quota->gathering || quota->debt > 0)
+        return false;
+    counter_set(&shard->credit, credit - count);
+    return true;
 }
 
-static void gather_credit(tw__quota *quota)
+void tw__shard_add_credit(tw__shard *shard, size_t count)
 {
-    quota->gathering = true;
-    for (unsigned stripe = 0; stripe < MOST_STRIPES; stripe++) {
-        if (quota->stripes[stripe].credit > 0)
-            quota->unassigned += atomic_exchange(&quota->stripes[stripe].credit, 0);
-    }
+    if (shard->common->quota.limit != 0)
+        counter_add(&shard->credit, count);
+}
 
-    const size_t repaid = (size_t)smaller_of(quota->debt, quota->unassigned);
+void tw__shard_overdraw(tw__shard *shard)
+{
+    if (!tw__shard_use_credit(shard, 1))
+        shard->common->quota.debt++;
+}
+
+void tw__quota_give_back(tw__shard *shard, size_t count)
+{
+    tw__shard_lock(shard);
+    tw__shard_add_credit(shard, count);
+    tw__shard_unlock(shard);
+}
+
+static void gather_credit(tw__common *common)
+{
+    common->quota.gathering = true;
+    for (unsigned number = 0; number < MOST_SHARDS; number++) {
+        tw__shard *const shard = common->shards[number];
+
+        if (shard == NULL || counter_read(&shard->credit) == 0)
+            continue;
+        tw__shard_lock(shard);
+        common->quota.unassigned += (size_t)counter_read(&shard->credit);
+        counter_set(&shard->credit, 0);
+        tw__shard_unlock(shard);
+    }
+    common->quota.gathering = false;
+}
+
+static bool take_unassigned(tw__shard *shard, size_t count)
+{
+    tw__quota *const quota = &shard->common->quota;
+
+    tw__lock_take(&quota->lock);
+    if (quota->unassigned < saturating_sum(count, quota->debt))
+        gather_credit(shard->common);
+
+    const size_t debt = quota->debt;
+    const size_t repaid = (size_t)smaller_of(debt, quota->unassigned);
 
     quota->debt -= repaid;
     quota->unassigned -= repaid;
-    quota->gathering = quota->debt > 0;
-}
-
-OUT_OF_LINE static bool take_unassigned(tw__quota *quota, unsigned stripe, size_t count)
-{
-    tw__lock_take(&quota->lock);
-    if (quota->unassigned < count)
-        gather_credit(quota);
 
     const bool fits = quota->unassigned >= count;
 
@@ -34,40 +75,18 @@ OUT_OF_LINE static bool take_unassigned(tw__quota *quota, unsigned stripe, size_
         const size_t for_later = (quota->unassigned - count) / MOST_STRIPES;
 
         quota->unassigned -= count + for_later;
-        quota->stripes[stripe].credit += for_later;
+        tw__quota_give_back(shard, for_later);
     }
     tw__lock_free(&quota->lock);
     return fits;
 }
 
-bool tw__quota_take(tw__quota *quota, unsigned stripe, size_t count)
+bool tw__quota_take(tw__shard *shard, size_t count)
 {
-    if (quota->limit == 0)
-        return true;
+    tw__shard_lock(shard);
 
-    atomic_size_t *const own = &quota->stripes[stripe].credit;
-    size_t credit = *own;
+    const bool has_credit = tw__shard_use_credit(shard, count);
 
-    while (credit >= count && !quota->gathering) {
-        if (atomic_compare_exchange_weak(own, &credit, credit - count))
-            return true;
-    }
-    return take_unassigned(quota, stripe, count);
-}
-
-OUT_OF_LINE void tw__quota_overdraw(tw__quota *quota, unsigned stripe)
-{
-    if (tw__quota_take(quota, stripe, 1))
-        return;
-
-    tw__lock_take(&quota->lock);
-    quota->debt++;
-    gather_credit(quota);
-    tw__lock_free(&quota->lock);
-}
-
-void tw__quota_give_back(tw__quota *quota, unsigned stripe, size_t count)
-{
-    if (quota->limit != 0)
-        quota->stripes[stripe].credit += count;
+    tw__shard_unlock(shard);
+    return has_credit || take_unassigned(shard, count);
 }

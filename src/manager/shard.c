@@ -6,7 +6,7 @@ static size_t shard_size(void)
     return sizeof(tw__shard) + tw_wheel_size();
 }
 
-tw__shard *tw__shard_new(tw__common *common, tw__wakeup *wakeup, unsigned number, unsigned stripe)
+tw__shard *tw__shard_new(tw__common *common, tw__wakeup *wakeup, unsigned number)
 {
     const tw__shared_clock *const clock = &common->clock;
     tw__shard *const shard = tw__pages_new(shard_size());
@@ -28,7 +28,6 @@ tw__shard *tw__shard_new(tw__common *common, tw__wakeup *wakeup, unsigned number
     shard->id_key = common->id_key;
     shard->wakeup = wakeup;
     shard->number = number;
-    shard->stripe = stripe;
     return shard;
 }
 
@@ -226,7 +225,7 @@ bool tw__shard_drop_call(tw__shard *shard, tw__record *record)
 {
     if (!tw__shard_unlink(shard, record))
         return false;
-    tw__quota_give_back(&shard->common->quota, shard->stripe, 1);
+    tw__shard_add_credit(shard, 1);
     return true;
 }
 

@@ -15,7 +15,7 @@
 /* shard.c: a shard as a whole. */
 
 /* Returns NULL if memory is short. */
-tw__shard *tw__shard_new(tw__common *common, tw__wakeup *wakeup, unsigned number, unsigned stripe);
+tw__shard *tw__shard_new(tw__common *common, tw__wakeup *wakeup, unsigned number);
 void tw__shard_free(tw__shard *shard);
 
 /* These take no lock. */
@@ -31,9 +31,16 @@ typedef struct {
 /* This takes the lock only if the wall clock has gone back from what the shard has seen. */
 tw__next_wake tw__shard_next_wake(tw__shard *shard, tw_ns now);
 
+/* quota.c: makes room for a batch, or returns false if that would pass `max_pending`. */
+bool tw__quota_take(tw__shard *shard, size_t count);
+void tw__quota_give_back(tw__shard *shard, size_t count);
+
 /* changes.c: for any thread. The public calls of the same names say what these do. */
 
-/* Starts a timer that has its quota. Returns 0, -ENOMEM, -EAGAIN, or -ESHUTDOWN in any shutdown. */
+/*
+ * Starts a timer in the common case. Returns 0, -ENOMEM, or -EAGAIN if it has to go the way of a
+ * batch: in a shutdown, or when the shard is short of credit or of room for releases.
+ */
 int tw__shard_start(tw__shard *shard, const tw_task *task, tw_id *id);
 
 /*

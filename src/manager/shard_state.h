@@ -28,6 +28,7 @@ struct tw__shard {
     bool running_awaited;   /* and some thread waits for the callback to return */
     size_t foreground; /* timers that are not background, and whose last call has not returned */
     tw__counter ended;
+    tw__counter credit; /* under `max_pending` */
 
     /* Seldom written. The worker reads these in every turn, without the lock. */
     char apart_from_lock[CACHE_LINE];
@@ -39,7 +40,6 @@ struct tw__shard {
     tw__common *common;
     tw__wakeup *wakeup;
     unsigned number;
-    unsigned stripe;
 
     struct {
         bool blocks_shutdown;
@@ -116,6 +116,13 @@ tw__release tw__shard_forget(tw__shard *shard, tw__record *record);
 
 /* calls.c: calls a timer that is unlinked, and lets go of the lock meanwhile. */
 void tw__shard_call(tw__shard *shard, tw__turn *turn, tw__record *record, int status);
+
+/* quota.c. The first returns false if the shard's own credit does not serve. */
+bool tw__shard_use_credit(tw__shard *shard, size_t count);
+void tw__shard_add_credit(tw__shard *shard, size_t count);
+
+/* Makes room for one timer, even past the limit. No other is then let in until that is made up. */
+void tw__shard_overdraw(tw__shard *shard);
 
 /* releases.c */
 

@@ -85,7 +85,7 @@ OUT_OF_LINE static tw__shard *make_shard(tw_manager *manager, unsigned index, un
     tw__shard *shard = common->shards[number];
 
     if (shard == NULL) {
-        shard = tw__shard_new(common, &worker->wakeup, number, stripe);
+        shard = tw__shard_new(common, &worker->wakeup, number);
         if (shard != NULL)
             tw__worker_add_shard(worker, shard);
         common->shards[number] = shard;
@@ -135,27 +135,24 @@ static void set_next_worker(tw_manager *manager, unsigned stripe, unsigned next)
     atomic_store_explicit(&manager->stripes[stripe].next_worker, next, memory_order_relaxed);
 }
 
-/* The common case, in one visit to the caller's own shard. */
+/* The common case, in one visit to the caller's own shard. It answers as tw__shard_start(). */
 static int start_one(tw_manager *manager, const tw_task *task, tw_id *id)
 {
-    tw__quota *const quota = &manager->common.quota;
     const unsigned stripe = enter_stripe(manager);
     const bool has_choice = manager->options.workers > 1;
-    unsigned next_worker = has_choice ? manager->stripes[stripe].next_worker : 0;
+    const unsigned in_turn = has_choice ? manager->stripes[stripe].next_worker : 0;
+    unsigned next_worker = in_turn;
     const unsigned worker = has_choice ? choose_worker(manager, task, &next_worker) : 0;
     tw__shard *const shard = shard_for(manager, worker, stripe);
 
-    if (shard == NULL)
-        return -ENOMEM;
-    if (!tw__quota_take(quota, stripe, 1))
-        return -EAGAIN;
+    /* Once the timer has started, its callback may free the manager. */
     if (has_choice)
         set_next_worker(manager, stripe, next_worker);
 
-    const int error = tw__shard_start(shard, task, id);
+    const int error = shard != NULL ? tw__shard_start(shard, task, id) : -ENOMEM;
 
     if (error != 0)
-        tw__quota_give_back(quota, stripe, 1);
+        set_next_worker(manager, stripe, in_turn);
     return error;
 }
 
@@ -209,14 +206,21 @@ OUT_OF_LINE FLATTENED static int start_all(tw_manager *manager, const tw_task *t
 {
     const unsigned stripe = enter_stripe(manager);
     unsigned next_worker = manager->stripes[stripe].next_worker;
+    unsigned after_first = next_worker;
 
-    if (!tw__quota_take(&manager->common.quota, stripe, count))
+    /* The first task's shard lends its credit to the whole batch. */
+    tw__shard *const first =
+        shard_for(manager, choose_worker(manager, tasks, &after_first), stripe);
+
+    if (first == NULL)
+        return -ENOMEM;
+    if (!tw__quota_take(first, count))
         return -EAGAIN;
 
     const int error = reserve_records(manager, tasks, count, stripe, next_worker);
 
     if (error != 0) {
-        tw__quota_give_back(&manager->common.quota, stripe, count);
+        tw__quota_give_back(first, count);
         return error;
     }
 
@@ -242,7 +246,7 @@ static int start_batch(tw_manager *manager, const tw_task *tasks, size_t count, 
         return -ESHUTDOWN;
 
     tw__driver_ref(manager);
-    const int error = start_all(manager, tasks, count, ids);
+    const int error = count > 0 ? start_all(manager, tasks, count, ids) : 0;
 
     tw__life_unblock(life);
     tw__driver_unref(manager);
@@ -270,14 +274,14 @@ OUT_OF_LINE static int submit_batch(tw_manager *manager, const tw_task *tasks, s
     return error != 0 ? refuse(manager, count, error) : 0;
 }
 
-/* What is unusual about a single task goes the way of a batch. A join may still accept it there. */
+/* What is unusual about a single task goes the way of a batch, which accepts it or says why not. */
 static int submit_one(tw_manager *manager, const tw_task *task, tw_id *id)
 {
     if (!is_inherited(manager) && task_valid(manager, task) &&
         !tw__life_is_closing(&manager->common.life)) {
         const int error = start_one(manager, task, id);
 
-        if (error != -ESHUTDOWN)
+        if (error != -EAGAIN)
             return error != 0 ? refuse(manager, 1, error) : 0;
     }
 
