@@ -77,7 +77,7 @@ PARTS = {
         Row("many", LOCKED, [M], ANY),
         Row("lambda", "schedule scoped-timer multimap asio", [K], releases=()),
     ]),
-    "firing": Part(60, 3, [
+    "firing": Part(130, 3, [
         Row("load", "manager manager-batch manager-polled plain-libuv", [M]),
         Row("load", "manager plain-libuv", [M], [4]),
         Row("cancel", "manager plain-libuv", [M]),
