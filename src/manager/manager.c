@@ -318,7 +318,7 @@ static void end_workers(tw_manager *manager)
 
     /* Callbacks may still run after this call returns, but the hook's context may be gone. */
     if (on_worker || !has_own_threads(manager))
-        tw_manager_on_slow(manager, 0, NULL, NULL);
+        tw__slow_hook_set(&manager->common.slow_hook, 0, NULL, NULL, !on_worker);
     enter_phase(manager, PHASE_ABORT);
 
     if (has_own_threads(manager)) {
